@@ -1,4 +1,4 @@
-"""Our traced counts against Nsight Compute's, on one kernel from each of 30 corpus families.
+"""Our traced counts against Nsight Compute's, on the corpus's variants of one launch.
 
     python -m benchmarks.ncu_counts record ncu.csv     needs a GPU and ncu
     python -m benchmarks.ncu_counts compare ncu.csv    needs neither
@@ -21,13 +21,15 @@ from pipeline.collect.plan import Point, build_plan, workload_files
 from pipeline.collect.preparing import build_program
 from pipeline.devices import Device, load_device
 from pipeline.errors import PipelineError
+from pipeline.learn.families import sealed_families
+from pipeline.ptx.layout import SECTOR_BYTES
 from pipeline.workload import Buffer, Case
 
-KERNELS = 30
 LENGTHS = range(2**23, 2**27)  # of a case's buffers together: past L2, yet quick to replay
 
 _GLOBAL = "l1tex__t_{}_pipe_lsu_mem_global_op_{}.sum"
 _SHARED = "l1tex__data_pipe_lsu_wavefronts_mem_shared_op_{}.sum"
+_L2 = "lts__t_sectors_srcunit_tex_op_{}.sum"
 # Our count: the goal for its error, and the metrics that add up to it.
 COUNTS = {
     "global_load_requests": (0.02, [_GLOBAL.format("requests", "ld")]),
@@ -36,24 +38,26 @@ COUNTS = {
     "global_store_sectors": (0.02, [_GLOBAL.format("sectors", "st")]),
     "shared_wavefronts": (0.02, [_SHARED.format(op) for op in ("ld", "st", "atom")]),
     "warp_instructions": (0.10, ["smsp__inst_executed.sum"]),
+    "l2_read_bytes": (0.10, [_L2.format("read")]),
+    "l2_write_bytes": (0.10, [_L2.format("write"), _L2.format("atom"), _L2.format("red")]),
     "dram_read_bytes": (0.10, ["dram__bytes_read.sum"]),
     "dram_bytes": (0.10, ["dram__bytes_read.sum", "dram__bytes_write.sum"]),
 }
 
 
 def chosen(device: Device) -> Iterator[tuple[Point, Case, Program]]:
-    """The plan's first large case of one launch in each family."""
-    families: set[str] = set()
-    for point in build_plan(workload_files([]), ["corpus"], device):
-        if point.family in families or point.sms:
+    """The plan's first large case of each variant. What differs is mended, so none is sealed."""
+    plan = build_plan(workload_files([]), ["corpus"], device)
+    sealed = sealed_families({point.family for point in plan})
+    seen: set[tuple[str, str]] = set()
+    for point in plan:
+        if point.family in sealed or point.sms or (point.family, point.variant) in seen:
             continue
         case = point.make()
         length = sum(b.length or 0 for b in case.arguments.values() if isinstance(b, Buffer))
         if [launch.repeat for launch in case.launches] == [1] and length in LENGTHS:
-            families.add(point.family)
+            seen.add((point.family, point.variant))
             yield point, case, build_program(case, device)
-            if len(families) == KERNELS:
-                return
 
 
 def launch(device: Device) -> None:
@@ -97,6 +101,7 @@ def compare(path: Path, device: Device) -> None:
         for count, (goal, metrics) in COUNTS.items():
             ours = getattr(profile.counts, count)
             theirs = sum(float(row[metric].replace(",", "")) for metric in metrics)
+            theirs *= SECTOR_BYTES if count.startswith("l2_") else 1
             if ours or theirs:
                 errors[count].append(abs(ours - theirs) / (theirs or ours))
                 if errors[count][-1] > goal:

@@ -12,6 +12,7 @@ from pipeline.collect import generator
 from pipeline.collect.probes import empty_case, probes
 from pipeline.collect.records import Kind
 from pipeline.collect.subjects import Configuration, GeneratedKernel, Named, Subject, workload_at
+from pipeline.collect.sweeps import sweep_cases
 from pipeline.devices import Device
 from pipeline.errors import PipelineError
 from pipeline.files import shipped
@@ -21,6 +22,7 @@ KINDS: tuple[Kind, ...] = ("corpus", "generated", "probe")
 MAX_POINTS = 1_000_000  # before restrictions
 
 _GENERATED_SHARE = 0.5  # of the corpus's points, for as long as both last
+_PROBE_TURNS = 6.0  # for each turn of a family
 _WORKLOAD_FILE = "workload.toml"
 
 
@@ -75,13 +77,19 @@ def build_plan(files: Sequence[Path], kinds: Iterable[Kind], device: Device) -> 
     if "generated" in kinds:
         streams.append((max(_GENERATED_SHARE * len(families), 1), _generated()))
     if "probe" in kinds:
-        streams.append((1.0, iter(probe_points(device))))
+        sweeps = _probed(sweep_cases())
+        random.Random(0).shuffle(sweeps)
+        streams.append((_PROBE_TURNS, iter(probe_points(device) + sweeps)))
     turns = (_spaced(points, weight) for weight, points in streams)
     return [point for _, point in heapq.merge(*turns, key=lambda turn: turn[0])]
 
 
 def probe_points(device: Device) -> list[Point]:
-    cases = [empty_case(), *(case for probe in probes(device) for case in probe.cases())]
+    """Those that calibration needs."""
+    return _probed([empty_case(), *(case for probe in probes(device) for case in probe.cases())])
+
+
+def _probed(cases: Iterable[Case]) -> list[Point]:
     return [
         Point("probe", "probes", case.name, _problem(case.name, case.parameters), given(case))
         for case in cases
