@@ -13,7 +13,6 @@ from pipeline.devices import Device
 from pipeline.ptx.layout import SECTOR_BYTES
 from pipeline.trace import Profile
 
-WARP_THREADS = 32
 SCHEDULERS = 4
 
 

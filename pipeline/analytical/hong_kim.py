@@ -7,11 +7,12 @@ the clause is left out.
 import math
 from dataclasses import dataclass
 
-from pipeline.analytical.average_warp import WARP_THREADS, average_warp
+from pipeline.analytical.average_warp import average_warp
 from pipeline.analytical.estimate import Estimate
 from pipeline.devices import Device
 from pipeline.ptx.layout import SECTOR_BYTES
 from pipeline.trace import Profile
+from pipeline.workload import WARP_LANES
 
 _LINE_SECTORS = 4
 
@@ -78,8 +79,8 @@ def estimate(profile: Profile, device: Device) -> Estimate:
         rep=warp.blocks_per_sm / warp.resident_blocks,
         mem_ld=warp.latency_cycles,
         d_u=1,  # L1 looks up one tag a cycle
-        d_c=max(_LINE_SECTORS * sector_cycles, WARP_THREADS / device.lanes["lsu"]),
-        issue=WARP_THREADS / device.lanes["fp32"],
+        d_c=max(_LINE_SECTORS * sector_cycles, WARP_LANES / device.lanes["lsu"]),
+        issue=WARP_LANES / device.lanes["fp32"],
         bytes_per_access=warp.dram_bytes_per_request,
         bytes_per_cycle=device.dram_bytes_per_s / device.clock_hz / profile.sms,
     )

@@ -7,17 +7,18 @@ both (SUM: none hidden).
 import operator
 from collections.abc import Callable
 
-from pipeline.analytical.average_warp import WARP_THREADS, average_warp
+from pipeline.analytical.average_warp import average_warp
 from pipeline.analytical.estimate import Estimate
 from pipeline.devices import Device
 from pipeline.trace import Profile
+from pipeline.workload import WARP_LANES
 
 _DEPTH = 4  # D, and the cycles of an operation at full rate or a conflict-free shared access
 
 
 def kernel_cycles(c_t: float, n_b: int, n_w: int, n_c: float, depth: int = _DEPTH) -> float:
     """`n_b` blocks of `n_w` warps on an SM of `n_c` cores, where a thread takes `c_t` cycles."""
-    return n_b * n_w * WARP_THREADS * c_t / (n_c * depth)
+    return n_b * n_w * WARP_LANES * c_t / (n_c * depth)
 
 
 def global_access_cycles(latency_cycles: float, threads_served: float) -> float:
@@ -46,7 +47,7 @@ def _estimate(
     n_memory = _DEPTH * counts.shared_wavefronts / warp.warps
     if warp.requests:
         transactions = max(profile.instructions.lines[warp.accesses].sum() / warp.warps, 1e-9)
-        served = WARP_THREADS * warp.requests / transactions
+        served = WARP_LANES * warp.requests / transactions
         n_memory += warp.requests * global_access_cycles(device.dram_latency_cycles, served)
 
     def time_s(c_t: float) -> float:

@@ -6,10 +6,9 @@ from typing import Literal
 
 from pipeline.devices.device import Device
 from pipeline.errors import LaunchError
-from pipeline.workload import Launch
+from pipeline.workload import WARP_LANES, Launch
 
 # The same on every architecture from sm_75 on.
-_WARP = 32
 _SCHEDULERS = 4
 _REGISTER_UNIT = 256
 _MAX_REGISTERS_PER_THREAD = 255
@@ -35,18 +34,18 @@ def occupancy(
 ) -> Occupancy:
     """`registers` is per thread, and `shared_bytes` is static and dynamic together."""
     _check_block(device, threads_per_block, shared_bytes)
-    warps = math.ceil(threads_per_block / _WARP)
+    warps = math.ceil(threads_per_block / WARP_LANES)
     warps_in_registers = _warps_in_registers(device, registers)
     if warps > warps_in_registers:
         raise LaunchError(
             f"a block of {threads_per_block} threads with {registers} registers each doesn't fit "
             f"the {device.registers_per_sm} registers of an SM of {device.name}. "
-            f"Use at most {warps_in_registers * _WARP} threads a block, or __launch_bounds__."
+            f"Use at most {warps_in_registers * WARP_LANES} threads a block, or __launch_bounds__."
         )
     unit = 256 if device.arch == "sm_75" else 128
     allocated = _round_up(shared_bytes + device.reserved_shared_bytes_per_block, unit)
     limits: dict[Limiter, int] = {
-        "warps": device.max_threads_per_sm // _WARP // warps,
+        "warps": device.max_threads_per_sm // WARP_LANES // warps,
         "blocks": device.max_blocks_per_sm,
         "registers": warps_in_registers // warps,
         "shared": device.shared_bytes_per_sm // max(allocated, 1),
@@ -58,7 +57,7 @@ def occupancy(
     return Occupancy(
         blocks_per_sm=blocks,
         warps_per_sm=blocks * warps,
-        fraction=blocks * warps * _WARP / device.max_threads_per_sm,
+        fraction=blocks * warps * WARP_LANES / device.max_threads_per_sm,
         limiter=limiter,
         carveout_bytes=min(
             (size for size in device.shared_carveouts_bytes if size >= blocks * allocated),
@@ -95,7 +94,7 @@ def _warps_in_registers(device: Device, registers: int) -> int:
     """Each scheduler has its own quarter of the register file, and a warp lives in one."""
     if registers > _MAX_REGISTERS_PER_THREAD:
         return 0
-    per_warp = _round_up(max(registers, 1) * _WARP, _REGISTER_UNIT)
+    per_warp = _round_up(max(registers, 1) * WARP_LANES, _REGISTER_UNIT)
     return device.registers_per_sm // _SCHEDULERS // per_warp * _SCHEDULERS
 
 

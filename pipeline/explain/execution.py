@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from pipeline.analytical.average_warp import WARP_THREADS
 from pipeline.devices import Device, occupancy
 from pipeline.explain.finding import (
     Finding,
@@ -17,6 +16,7 @@ from pipeline.explain.finding import (
 )
 from pipeline.explain.listing import source_lines
 from pipeline.trace import Profile
+from pipeline.workload import WARP_LANES
 
 _ACTIVE_SHARE = 0.75  # of a warp's lanes; below it, a line counts as divergent
 _FULL_ENOUGH = 0.75  # occupancy
@@ -62,25 +62,25 @@ def widened_floats(profile: Profile, device: Device) -> Finding | None:
 def divergence(profile: Profile, device: Device) -> Finding | None:
     table, launch = profile.instructions, profile.launch
     rows = (table.executed > 0) & ~opcodes_with(profile, "bra", "ret", "exit")
-    slots = table.executed * WARP_THREADS
+    slots = table.executed * WARP_LANES
     active = float(table.lanes[rows].sum() / slots[rows].sum()) if rows.any() else 1.0
     if not 0 < active < _ACTIVE_SHARE:
         return None
     mended = remixed(profile, **{pipe: count * active for pipe, count in profile.mix.items()})
     mended = with_path(mended, 1 / active)  # fewer warps do the work, each along the same path
-    if launch.threads_per_block / (launch.warps_per_block * WARP_THREADS) < _ACTIVE_SHARE:
+    if launch.threads_per_block / (launch.warps_per_block * WARP_LANES) < _ACTIVE_SHARE:
         return Finding(
             f"partial warps: a block has {launch.threads_per_block} threads",
             "make the block's size a multiple of 32",
             mended,
         )
     reasons = {
-        line: f"divergent: {WARP_THREADS * lanes / room:.2g} of 32 lanes active"
+        line: f"divergent: {WARP_LANES * lanes / room:.2g} of 32 lanes active"
         for line, (room, lanes) in by_line(profile, rows, slots, table.lanes).items()
         if lanes < _ACTIVE_SHARE * room
     }
     return Finding(
-        f"divergence: {WARP_THREADS * active:.2g} of a warp's 32 lanes are active on average",
+        f"divergence: {WARP_LANES * active:.2g} of a warp's 32 lanes are active on average",
         "give the threads of a warp the same path and trip count, by regrouping the work",
         mended,
         reasons,
@@ -89,12 +89,12 @@ def divergence(profile: Profile, device: Device) -> Finding | None:
 
 def small_blocks(profile: Profile, device: Device) -> Finding | None:
     launch = profile.launch
-    merged = _GOOD_BLOCK_THREADS // (launch.warps_per_block * WARP_THREADS)
+    merged = _GOOD_BLOCK_THREADS // (launch.warps_per_block * WARP_LANES)
     shared_bytes = (profile.kernel.shared_bytes + launch.shared_bytes) * merged
     too_big = shared_bytes > device.max_shared_bytes_per_block
     if merged < 2 or launch.blocks < merged * profile.sms or too_big:
         return None
-    threads = launch.warps_per_block * WARP_THREADS * merged
+    threads = launch.warps_per_block * WARP_LANES * merged
     larger = replace(launch, grid=(-(-launch.blocks // merged), 1, 1), block=(threads, 1, 1))
     fitted = occupancy(device, threads, profile.kernel.registers, shared_bytes)
     return Finding(
@@ -128,7 +128,7 @@ def low_occupancy(profile: Profile, device: Device) -> Finding | None:
     }
     if held.fraction >= _FULL_ENOUGH or held.limiter not in limits:
         return None
-    most = device.max_threads_per_sm // WARP_THREADS
+    most = device.max_threads_per_sm // WARP_LANES
     if held.limiter == "warps":
         return None if launch.blocks <= profile.sms else _odd_blocks(profile, device, most)
     full = occupancy(device, launch.threads_per_block, 0, 0)

@@ -12,10 +12,11 @@ from functools import cache
 from pathlib import Path
 
 from pipeline.analytical import MODELS, Estimate, mechanistic
-from pipeline.analytical.average_warp import WARP_THREADS, average_warp
+from pipeline.analytical.average_warp import average_warp
 from pipeline.devices import Device
 from pipeline.ptx.layout import SECTOR_BYTES
 from pipeline.trace import Profile
+from pipeline.workload import WARP_LANES
 
 ANALYTICAL_PREFIXES = ("bound_", "model_")  # of the features that the analytical models give
 
@@ -101,7 +102,7 @@ def _counted(profile: Profile, device: Device) -> dict[str, float]:
         "l2_cycles": l2_bytes / device.l2_bytes_per_s * sm_cycles_per_s,
         "dram_cycles": counts.dram_bytes / device.dram_bytes_per_s * sm_cycles_per_s,
         **{
-            f"{pipe}_cycles": profile.mix.get(pipe, 0) * WARP_THREADS / device.lanes[pipe]
+            f"{pipe}_cycles": profile.mix.get(pipe, 0) * WARP_LANES / device.lanes[pipe]
             for pipe in ("fp32", "fp64", "fp16", "int", "imad", "sfu", "convert", "shuffle")
         },
     }
@@ -112,12 +113,12 @@ def _counted(profile: Profile, device: Device) -> dict[str, float]:
             for name, n in per_instruction.items()
         },
         "tensor_share": _ratio(counts.flops_tensor, counts.flops_tensor + counts.flops_fp32),
-        "occupancy": warp.resident_warps * WARP_THREADS / device.max_threads_per_sm,
+        "occupancy": warp.resident_warps * WARP_LANES / device.max_threads_per_sm,
         "resident_blocks": warp.resident_blocks,
         "warps_per_block": launch.warps_per_block,
         "waves": waves,
         "instructions_per_warp": warp.instructions,
-        "active_lanes": _ratio(table.lanes.sum(), table.executed.sum() * WARP_THREADS),
+        "active_lanes": _ratio(table.lanes.sum(), table.executed.sum() * WARP_LANES),
         "warp_balance": profile.warp_balance,
         "busiest_block": profile.block_work.max(initial=1),
         "sectors_per_load": _ratio(counts.global_load_sectors, counts.global_load_requests),

@@ -5,7 +5,9 @@ from enum import IntEnum, auto
 
 import numpy as np
 
-LANES = 32
+from pipeline.workload import WARP_LANES
+
+LANES = WARP_LANES
 REGISTER_BYTES = 8 * LANES
 SECTOR_BYTES = 32
 LINE_BYTES = 128

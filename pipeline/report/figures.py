@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 
 from pipeline.analytical import transit
-from pipeline.analytical.average_warp import SCHEDULERS, WARP_THREADS
+from pipeline.analytical.average_warp import SCHEDULERS
 from pipeline.analytical.roofline import PRECISIONS, peak_flops_per_s
 from pipeline.prediction import Result
 from pipeline.prediction.wording import duration, ratio
 from pipeline.report.chart import Axis, Chart, log_axis, short_number
 from pipeline.report.curves import Curves
 from pipeline.trace import Profile
+from pipeline.workload import WARP_LANES
 
 Rows = Mapping[str, Result]
 
@@ -29,9 +30,9 @@ def roofline_chart(rows: Rows) -> Chart:
         unit, roofs = "FLOP", {p.upper(): peak_flops_per_s(device, p, first.sms) for p in used}
         work = {name: sum(row.counts[f"flops_{p}"] for p in used) for name, row in shown.items()}
     else:
-        issue = SCHEDULERS * WARP_THREADS * first.sms * device.clock_hz
+        issue = SCHEDULERS * WARP_LANES * first.sms * device.clock_hz
         unit, roofs = "instructions", {"issue": issue}
-        work = {n: row.counts["warp_instructions"] * WARP_THREADS for n, row in shown.items()}
+        work = {n: row.counts["warp_instructions"] * WARP_LANES for n, row in shown.items()}
     points = {
         name: (
             min(work[name] / max(row.counts["dram_bytes"], 1), _LARGEST_INTENSITY),

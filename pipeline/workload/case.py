@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from pipeline.workload.values import Buffer
 
+WARP_LANES = 32
+
 Dim3 = tuple[int, int, int]
 Argument = int | float | Buffer
 
@@ -47,7 +49,7 @@ class Launch:
 
     @property
     def warps_per_block(self) -> int:
-        return -(-self.threads_per_block // 32)
+        return -(-self.threads_per_block // WARP_LANES)
 
 
 @dataclass(frozen=True)

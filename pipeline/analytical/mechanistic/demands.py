@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from pipeline.analytical.mechanistic.atomics import atomic_cycles
-from pipeline.analytical.mechanistic.work import WARP_LANES, Work, ratio
+from pipeline.analytical.mechanistic.work import Work, ratio
 from pipeline.devices import Device
 from pipeline.ptx.layout import LINE_BYTES, SECTOR_BYTES
 from pipeline.trace import Profile
 from pipeline.trace.traffic import l2_capacity_bytes, miss_share
+from pipeline.workload import WARP_LANES
 
 SCHEDULERS = 4
 

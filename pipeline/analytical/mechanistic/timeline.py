@@ -10,9 +10,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pipeline.analytical.mechanistic.demands import LOADS, l1_cycles
-from pipeline.analytical.mechanistic.work import WARP_LANES, Work, ratio
+from pipeline.analytical.mechanistic.work import Work, ratio
 from pipeline.devices import Device
 from pipeline.sass import INSTRUCTION_BYTES, NO_SCOREBOARD, Block
+from pipeline.workload import WARP_LANES
 
 _TAKEN_BRANCH_CYCLES = 8.0  # on top of its stall count, to fetch from the target
 _CONSTANT_CYCLES = 28.0

@@ -7,8 +7,7 @@ import numpy as np
 from pipeline.ptx.layout import LINE_BYTES, SECTOR_BYTES
 from pipeline.sass import PIPES, Code, read_code
 from pipeline.trace import Profile
-
-WARP_LANES = 32
+from pipeline.workload import WARP_LANES
 
 _RIVAL_SHARE = 0.65  # of a block's other warps, those that retry a shared address at the same time
 

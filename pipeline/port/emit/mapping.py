@@ -7,9 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from math import prod
 
-from pipeline.port.emit.structure import WARP, Structure
+from pipeline.port.emit.structure import Structure
 from pipeline.port.parse import Node, Variable, tree
-from pipeline.workload import Dim3
+from pipeline.workload import WARP_LANES, Dim3
 
 MAX_THREADS_ON_AN_AXIS = 2**26  # so that adding a stride doesn't overflow an int
 MAX_BLOCKS = (2**31 - 1, 65535, 65535)
@@ -37,7 +37,7 @@ class Schedule:
         if not self.teams:
             return f"a thread for each {outer}, in blocks of {shape}"
         inner = ", ".join(dict.fromkeys(loop[0].value.name for loop in self.lanes))
-        team = {1: "thread", WARP: "warp"}.get(self.block[0], "block")
+        team = {1: "thread", WARP_LANES: "warp"}.get(self.block[0], "block")
         return (
             f"a {team} for each {outer}{f', sharing {inner}' * bool(inner)}, in blocks of {shape}"
         )
@@ -63,7 +63,7 @@ def max_blocks(structure: Structure, schedule: Schedule) -> int:
 
 
 def fitted(
-    structure: Structure, spread: tuple[Node, ...], threads: int, widest: int = WARP
+    structure: Structure, spread: tuple[Node, ...], threads: int, widest: int = WARP_LANES
 ) -> Schedule:
     """A block of `threads`, no wider on an axis than its loop is long."""
     shape = [1, 1, 1]
@@ -89,10 +89,10 @@ def schedules(structure: Structure) -> list[Schedule]:
         found.append(fitted(structure, (x, *others), 256 if others else 128))
     if len(band) > 1:
         found.append(fitted(structure, tuple(reversed(band[:-1])), 128))
-    lanes = structure.shareable(band[-1], least_trips=WARP / 4)
+    lanes = structure.shareable(band[-1], least_trips=WARP_LANES / 4)
     if lanes and structure.runs_in_step(band[-1][4], tuple(lanes)):
         spread = tuple(reversed(band))
-        found.append(in_teams(spread, lanes, WARP, 4))
+        found.append(in_teams(spread, lanes, WARP_LANES, 4))
         if max(map(structure.mean_trips, lanes)) >= 96:
             found.append(in_teams(spread, lanes, 128))
     return found
@@ -113,6 +113,10 @@ def other_shapes(structure: Structure, schedule: Schedule) -> list[Schedule]:
     """The same kernel, in other blocks."""
     if schedule.teams:
         return []
-    sizes = ((WARP, WARP), (256, WARP)) if len(schedule.spread) == 1 else ((128, 128), (256, 16))
+    sizes = (
+        ((WARP_LANES, WARP_LANES), (256, WARP_LANES))
+        if len(schedule.spread) == 1
+        else ((128, 128), (256, 16))
+    )
     shapes = [fitted(structure, schedule.spread, threads, widest) for threads, widest in sizes]
     return [each for each in shapes if each.block != schedule.block]

@@ -8,8 +8,7 @@ from pipeline.port.dependences import Access, Nest, Verdict, as_update, intercha
 from pipeline.port.dependences.inline import substituted
 from pipeline.port.parse import Loop, Node, Variable, tree, types
 from pipeline.port.profile import Study
-
-WARP = 32
+from pipeline.workload import WARP_LANES
 
 
 def statements(node: Node) -> Iterator[Node]:
@@ -85,7 +84,7 @@ class Structure:
         return (
             self.can_share(loop)
             and self._reduces_as_a_whole(loop)
-            and self.mean_trips(loop) >= WARP / 4
+            and self.mean_trips(loop) >= WARP_LANES / 4
         )
 
     def _reduces_as_a_whole(self, loop: Node) -> bool:

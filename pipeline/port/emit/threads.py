@@ -9,9 +9,10 @@ import numpy as np
 
 from pipeline.port.dependences import Update, as_update, rises
 from pipeline.port.emit.mapping import Schedule
-from pipeline.port.emit.structure import WARP, Structure, is_fixed
+from pipeline.port.emit.structure import Structure, is_fixed
 from pipeline.port.parse import Node, Variable, tree, types
 from pipeline.port.parse.tree import binary, block, number, var
+from pipeline.workload import WARP_LANES
 
 _FUNCTORS = {
     "+": "Sum",
@@ -182,7 +183,7 @@ class Threads:
         return self._rewritten(node, in_step and not is_simple)
 
     def _barrier(self) -> Node:
-        return cuda("__syncwarp()" if self.schedule.block[0] <= WARP else "__syncthreads()")
+        return cuda("__syncwarp()" if self.schedule.block[0] <= WARP_LANES else "__syncthreads()")
 
     def _by_one_thread(self, statement: Node) -> Node:
         guarded = Node("if", kids=(cuda("threadIdx.x == 0"), block(statement), block()))
@@ -237,7 +238,7 @@ class Threads:
         self._atomics, closing = outer_atomics, []
         for update in (*sums, *cells):
             partial, identity = self._partials.pop(update.target), _identity(update)
-            in_warp = self.schedule.block[0] == WARP
+            in_warp = self.schedule.block[0] == WARP_LANES
             reduce = (
                 f"warp_reduce({{}}, {_functor(update)})"
                 if in_warp

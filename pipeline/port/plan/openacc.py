@@ -6,10 +6,10 @@ from math import prod
 
 from pipeline.port.emit import Schedule, Structure
 from pipeline.port.emit.mapping import fitted, in_teams
-from pipeline.port.emit.structure import WARP
 from pipeline.port.parse import Loop, Node
 from pipeline.port.parse.directives import Directive
 from pipeline.port.plan.candidates import Candidates
+from pipeline.workload import WARP_LANES
 
 _VECTOR_LENGTH = 128  # NVIDIA's compiler's default
 
@@ -109,11 +109,11 @@ class Directed:
             or region.number("vector_length")
             or _VECTOR_LENGTH
         )
-        length = min(-(-length // WARP) * WARP, 1024)
+        length = min(-(-length // WARP_LANES) * WARP_LANES, 1024)
         spread = tuple(reversed(band[:depth]))
         if "tile" in own.clauses:
-            sizes = [*[size or WARP for size in (own.numbers or {})["tile"]][:depth], 1, 1]
-            if prod(sizes) <= 1024 and prod(sizes) % WARP == 0 and sizes[2] <= 64:
+            sizes = [*[size or WARP_LANES for size in (own.numbers or {})["tile"]][:depth], 1, 1]
+            if prod(sizes) <= 1024 and prod(sizes) % WARP_LANES == 0 and sizes[2] <= 64:
                 return Schedule(spread, (sizes[0], sizes[1], sizes[2]))
         if "vector" in own.clauses and not any(
             "vector" in self._clauses(loop.value) for loop in inner
@@ -130,7 +130,7 @@ class Directed:
             workers = region.number("num_workers") or own.number("worker") or 4
             has_workers = any("worker" in self._clauses(loop.value) for loop in band[:depth])
             return (
-                in_teams(spread, lanes, WARP, min(workers, 32))
+                in_teams(spread, lanes, WARP_LANES, min(workers, 32))
                 if has_workers
                 else in_teams(spread, lanes, length)
             )
