@@ -45,8 +45,9 @@ _INTEGER: dict[Operation, float] = {
     Operation("v[c] = (v[c] << 7 | v[c] >> 25) + (w ^ 0x9e37);", 6, 12): 4,
     Operation("v[c] ^= v[c] >> 3 & (w | 0x55aa);", 6, 12): 2,
     Operation("v[c] += min(v[c] >> 1, w + 5);", 6, 14): 3,
-    Operation("v[c] += v[c] / (trips + 2) + 1;", 14, 45): 1,
-    Operation("v[c] += w % 1021 + 1;", 8, 25): 1,
+    # Without the xor, the compiler takes minutes to seek a closed form for a chain of these.
+    Operation("v[c] += (v[c] ^ 5) / (trips + 2) + 1;", 14, 45): 1,
+    Operation("v[c] += (w ^ 5) % 1021 + 1;", 8, 25): 1,
     Operation("v[c] += __popc(v[c] ^ w >> 1);", 8, 30): 1,
 }
 _OPERATIONS = {"float32": _SINGLE, "float64": _DOUBLE, "uint32": _INTEGER, "uint64": _INTEGER}
