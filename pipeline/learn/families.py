@@ -9,6 +9,7 @@ from sklearn.model_selection import GroupKFold
 
 SHORT_S = 10e-6  # the launch floor makes anything shorter easy, so it is scored apart
 NEVER_HELD_OUT = -1
+SAME_PROBLEM = ["family", "origin", "problem", "gpu", "sms", "cache"]
 
 _SYNTHETIC_SHARE = {"generated": 0.5, "probe": 0.05}  # of the real families' weight in training
 _SHORT_WEIGHT = 0.25  # of a family's short launches in training, against its other ones
@@ -64,7 +65,7 @@ def training_weights(rows: pd.DataFrame) -> np.ndarray:
 
 def variant_pairs(rows: pd.DataFrame) -> np.ndarray:
     """Positions of two cases that solve one problem on one GPU."""
-    return _pairs(rows, ["family", "origin", "problem", "gpu", "sms", "cache"], "case")
+    return _pairs(rows, SAME_PROBLEM, "case")
 
 
 def gpu_pairs(rows: pd.DataFrame) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pipeline.learn.families import equal_weights, is_real, is_scored, variant_pairs
+from pipeline.learn.families import SAME_PROBLEM, equal_weights, is_real, is_scored, variant_pairs
 from pipeline.learn.intervals import time_misses, variant_misses
 
 PROTOCOLS = {
@@ -21,6 +21,7 @@ PROTOCOLS = {
 BREAKDOWNS = {
     "sealed_by_dataset": "Sealed families by data set",
     "sealed_by_gpu": "Sealed families by GPU",
+    "sealed_by_cache": "Sealed families, warm and cold",
     "by_family": "The worst unsealed families",
     "by_gpu": "Unsealed families by GPU",
 }
@@ -59,6 +60,7 @@ def benchmark(
         "intervals": intervals,
         "sealed_by_dataset": _errors_by("origin", rows[closed], unseen[closed]),
         "sealed_by_gpu": _errors_by("gpu", rows[closed], unseen[closed]),
+        "sealed_by_cache": _errors_by("cache", rows[closed], unseen[closed]),
         "by_family": _errors_by("family", rows[opened], unseen[opened]),
         "by_gpu": _errors_by("gpu", rows[opened], unseen[opened]),
     }
@@ -70,15 +72,18 @@ def model_scores(rows: pd.DataFrame, times: pd.DataFrame) -> Scores:
     first, second = variant_pairs(rows).T
     speedups = measured_s[first] / measured_s[second]
     clear = speedups >= _CLEARLY_FASTER
+    problems = rows.groupby(SAME_PROBLEM).ngroup().to_numpy()
     scores = {}
     for model in times:
         predicted_s = times[model].to_numpy()
         errors = np.abs(predicted_s / measured_s - 1)
         predicted = predicted_s[first] / predicted_s[second]
+        picks, losses = _picks(problems, predicted_s, measured_s)
         means = {
             "mean_error": (errors, families),
             "speedup_error": (np.abs(predicted / speedups - 1), families[first]),
             "faster_named": (predicted[clear] > 1, families[first][clear]),
+            "pick_loss": (losses, families[picks]),
             "cpu_speedup_error": (
                 np.abs(measured_s / predicted_s - 1)[with_cpu],
                 families[with_cpu],
@@ -90,6 +95,16 @@ def model_scores(rows: pd.DataFrame, times: pd.DataFrame) -> Scores:
             "median_error": round(float(median), 4),
         }
     return scores
+
+
+def _picks(
+    problems: np.ndarray, predicted_s: np.ndarray, measured_s: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where a problem has several cases: the predicted best, and what it loses to the real best."""
+    measured = pd.Series(measured_s).groupby(problems)
+    has_choice = measured.size() > 1
+    picks = pd.Series(predicted_s).groupby(problems).idxmin()[has_choice].to_numpy()
+    return picks, measured_s[picks] / measured.min()[has_choice].to_numpy() - 1
 
 
 def _interval_scores(rows: pd.DataFrame, predicted_s: np.ndarray) -> Scores:

@@ -12,6 +12,7 @@ Card = Mapping[str, Any]
 FIGURES = {
     "Error of times, mean / median": ("mean_error", "median_error"),
     "Speedups between variants: mean error / faster one named": ("speedup_error", "faster_named"),
+    "Tuning: how much slower the predicted best case is than the measured best": ("pick_loss",),
     "Speedups over the CPU: mean error": ("cpu_speedup_error",),
 }
 
@@ -62,7 +63,8 @@ def breakdown_table(card: Card, name: str) -> pd.DataFrame:
 
 
 def tables(card: Card, breakdowns: Iterable[str] = BREAKDOWNS) -> dict[str, pd.DataFrame]:
-    """By title, those that have rows."""
+    """By title, those that have rows. A breakdown into one group would repeat the total."""
+    breakdowns = [name for name in breakdowns if len(card[name]) > 1]
     titled = {
         **{title: score_table(card, figures) for title, figures in FIGURES.items()},
         "90% intervals on unseen families": interval_table(card),

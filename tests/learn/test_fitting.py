@@ -10,6 +10,7 @@ from pipeline.learn.correction import Correction
 from pipeline.learn.families import sealed_families, training_weights
 from pipeline.learn.intervals import Misses, time_misses, variant_misses
 from pipeline.learn.model import read_model
+from pipeline.learn.scores import model_scores
 from pipeline.learn.training import fit_model
 from pipeline.learn.trees import Trees
 
@@ -96,6 +97,13 @@ def test_about_a_fifth_is_sealed_and_more_families_never_unseal_one():
     names = [f"family {number}" for number in range(500)]
     assert 80 < len(sealed_families(names)) < 120
     assert set(sealed_families(names[:50])) < set(sealed_families(names))
+
+
+def test_picking_the_second_best_case_loses_its_gap_to_the_best(invented_rows):
+    rows = invented_rows(lambda rows: 0, families=1, problems=1).assign(measured_s=[1, 1.25, 2])
+    times = pd.DataFrame({"right": [3, 4, 5], "wrong": [4, 3, 5]})
+    scores = model_scores(rows, times)
+    assert (scores["right"]["pick_loss"], scores["wrong"]["pick_loss"]) == (0, 0.25)
 
 
 def test_a_baselines_scale_and_offset_are_recovered():
