@@ -65,6 +65,9 @@ INT32 = {
     "__funnelshift_r(a, b, b)": lambda a, b: (b << 32 | a & M32) >> (b & 31),
     "(a << 5) >> 20": lambda a, b: signed(a << 5) >> 20,
     "__sad(a, b, 1)": lambda a, b: abs(a - b) + 1,
+    "__vsadu4(a, b)": lambda a, b: sum(abs(byte(a, k) - byte(b, k)) for k in range(4)),
+    "__vsadu2(a, b)": lambda a, b: sum(abs((a >> k & 65535) - (b >> k & 65535)) for k in (0, 16)),
+    "__vabsdiffu4(a, b)": lambda a, b: sum(abs(byte(a, k) - byte(b, k)) << 8 * k for k in range(4)),
     "__dp4a(a, b, 9)": lambda a, b: (
         9 + sum(signed(byte(a, k), 8) * signed(byte(b, k), 8) for k in range(4))
     ),

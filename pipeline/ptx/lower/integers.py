@@ -120,6 +120,21 @@ def _distance(e: Emitter, code: Opcode, a: int, b: int, c: int) -> int:
     return e.op(Op.ADD, e.op(Op.SUB, high, low), c)
 
 
+def _distances(e: Emitter, code: Opcode, a: int, b: int, c: int) -> int:
+    """Between the bytes or the halves of two words: side by side, or added to `c`."""
+    if code.has("sat"):
+        raise UnsupportedError
+    bits, parts = 32 // int(code.name[-1]), []
+    for start in range(0, 32, bits):
+        x, y = (
+            e.op(Op.EXTEND, e.bits(word, start), type=Type(bits, type.signed))
+            for word, type in zip((a, b), code.types[1:], strict=True)
+        )
+        c = _distance(e, code._replace(types=(S64,)), x, y, c if code.has("add") else e.preset(0))
+        parts.append(c)
+    return c if code.has("add") else e.pack(parts, bits)
+
+
 def _permute(e: Emitter, code: Opcode, a: int, b: int, selector: int) -> int:
     if len(code.modifiers) > 1:
         raise UnsupportedError
@@ -146,6 +161,7 @@ RULES: dict[str, Rule] = {
     "bmsk": lambda e, code, start, length: e.op(Op.SHL, _low_bits(e, length), start, type=U64),
     "szext": lambda e, code, a, length: _extract(e, code, a, e.preset(0), length),
     "sad": _distance,
+    **dict.fromkeys(("vabsdiff2", "vabsdiff4"), _distances),
     "bfe": _extract,
     "bfi": _insert,
     "bfind": _find_bit,

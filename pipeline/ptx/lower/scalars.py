@@ -36,7 +36,8 @@ def _halves(e: Emitter, code: Opcode, reads: list[int]) -> list[list[int]]:
 
 def _arithmetic(e: Emitter, code: Opcode, operands: tuple[str, ...]) -> None:
     rule = (floats.RULES if code.type.format else integers.RULES).get(code.name)
-    if rule is None:
+    picks_parts = code.name[0] == "v" and "." in "".join(operands)  # as in %r1.b3210
+    if rule is None or picks_parts:
         raise UnsupportedError
     target = e.register(operands[0])
     reads = [e.value(text, code.type) for text in operands[1:]]
