@@ -10,7 +10,10 @@ from pipeline.collect import read_cpu_measurements
 from pipeline.collect.history import Lessons
 from pipeline.collect.job import Cause, Failure
 from pipeline.collect.plan import KINDS, build_plan, workload_files
+from pipeline.collect.preparing import build_program
+from pipeline.collect.sweeps import sweep_cases
 from pipeline.devices import load_device
+from pipeline.trace import profile_case
 
 ZOO = Path(__file__).parent / "zoo"
 H100 = load_device("h100")
@@ -34,6 +37,14 @@ def test_any_beginning_of_the_plan_is_balanced(plan, length):
     assert max(corpus.values()) <= 1.2 * corpus.total() / len(corpus) + 1
     generated = [point.variant for point in plan[:length] if point.kind == "generated"]
     assert len(set(generated)) == len(generated) == pytest.approx(length / 3, rel=0.15)
+
+
+def test_each_sweep_stays_inside_its_buffers():
+    largest = {case.name: case for case in sweep_cases()}
+    assert len(largest) > 10
+    for case in largest.values():
+        assert build_program(case, H100).buffers
+        assert profile_case(case, H100)[0].counts.warp_instructions > 0
 
 
 def test_sizes_past_one_that_was_too_slow_are_skipped():
