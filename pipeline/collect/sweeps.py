@@ -1,13 +1,14 @@
 """Sweeps of one mechanism at a time. The timing model's constants are read from their curves."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 from pipeline.files import read_text
-from pipeline.workload import Argument, Buffer, Case, Fill, Launch, Pattern, Source
+from pipeline.workload import Buffer, Case, Fill, Launch, Pattern, Source
 
 _MIB = 2**20
 _THREADS = 256
@@ -77,14 +78,8 @@ def _source(*defines: tuple[str, str]) -> Source:
     return Source("sweeps.cu", read_text(Path(__file__).with_name("sweeps.cu")), defines)
 
 
-def _launch(
-    kernel: str,
-    blocks: int,
-    threads: int = _THREADS,
-    source: Source | None = None,
-    **arguments: Argument,
-) -> Launch:
-    return Launch(source or _source(), kernel, (blocks, 1, 1), (threads, 1, 1), arguments=arguments)
+def _launch(kernel: str, blocks: int, threads: int = _THREADS, /, **arguments: Any) -> Launch:
+    return Launch(_source(), kernel, (blocks, 1, 1), (threads, 1, 1), arguments=arguments)
 
 
 def _zeros(name: str, length: int, dtype: str = "uint32") -> Buffer:
@@ -172,20 +167,18 @@ def _math(formula: int, blocks: int) -> Launch:
     is_real = "float" in dtype
     values = Buffer("in", Fill(Pattern.UNIFORM, 1, 4 if is_real else 1000), dtype, length)
     arguments = {"in": values, "out": _zeros("out", length, dtype), "y": 0.37 if is_real else 3}
-    return _launch(
-        f"computed<{kind}>", blocks, source=_source(("FORMULA", text)), steps=64, **arguments
-    )
+    launch = _launch(f"computed<{kind}>", blocks, steps=64, **arguments)
+    return replace(launch, source=_source(("FORMULA", text)))
 
 
 def _constants(length: int, ways: int) -> Launch:
-    out, source = _zeros("out", 256 * _THREADS, "float32"), _source(("TABLE_LENGTH", str(length)))
-    return _launch("looked_up", 256, source=source, out=out, ways=ways, steps=max(length, 1024))
+    out = _zeros("out", 256 * _THREADS, "float32")
+    launch = _launch("looked_up", 256, out=out, ways=ways, steps=max(length, 1024))
+    return replace(launch, source=_source(("TABLE_LENGTH", str(length))))
 
 
 def _texture(side: int, taps: int, across: int) -> Launch:
     image = Buffer("image", Fill(Pattern.UNIFORM, 0, 1), "float32", side * side, side)
     out = _zeros("out", side * side, "float32")
-    arguments = {"image": image, "out": out, "width": side, "taps": taps, "across": across}
-    return Launch(
-        _source(), "sampled", (side // 16, side // 16, 1), (16, 16, 1), arguments=arguments
-    )
+    launch = _launch("sampled", 1, image=image, out=out, width=side, taps=taps, across=across)
+    return replace(launch, grid=(side // 16, side // 16, 1), block=(16, 16, 1))
