@@ -121,7 +121,8 @@ class _Assembler:
         record["watches"], record["watch_count"] = len(self.operands), len(induction.watches)
         for watch in induction.watches:
             self.operands += [self.registers[watch.a], self.registers[watch.b]]
-            self.operands += [self.spare_register(), *_extension(watch.type), watch.is_exit]
+            self.operands += [self.spare_register(), *_extension(watch.type)]
+            self.operands += [watch.is_exit, watch.fraction]
         for name in ("varied", "stale", "open_ended", "synchronised", "waits"):
             record[name] = getattr(induction, name)
         return record

@@ -2,19 +2,26 @@
 
 Where a register grows by the same amount each pass, any pass can be reached by adding a multiple
 of that amount. A comparison of such registers is watched, so that no jump crosses its flip.
+
+A float that is added to rounds alike on every pass until its exponent changes. So its bits are
+such a register too, between two powers of two.
 """
 
 from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from pipeline.ptx.flow import Flow, Loop
 from pipeline.ptx.isa import Flag, Op, Relation, Step, Type
+from pipeline.ptx.lower import Preset
 
 _ADDITIVE = {Op.MOV, Op.ADD, Op.SUB, Op.EXTEND}
 # The operands that pass into a result unscaled.
 _ADDENDS = {Op.MOV: (0,), Op.EXTEND: (0,), Op.ADD: (0, 1), Op.SUB: (0,), Op.MAD: (2,)}
 _LOGIC = {Op.MOV, Op.AND, Op.OR, Op.XOR}
+_FRACTIONS = {32: 2**23 - 1, 64: 2**52 - 1}  # of a float, by its bits
+_ONES = (0x3F80_0000, 0x3FF0_0000_0000_0000)
 _EQUALITIES = (Relation.EQUAL, Relation.LESS + Relation.GREATER)
 
 
@@ -23,6 +30,7 @@ class Watch(NamedTuple):
     b: int
     type: Type
     is_exit: bool
+    fraction: int = 0  # the mask of a float `a`, where its exponent is what is watched
 
 
 @dataclass(frozen=True)
@@ -98,6 +106,24 @@ class _Body:
                 return current == register
         return False
 
+    def float_counter(self, register: int, ones: Collection[int]) -> list[Step]:
+        """The steps by which each pass adds a fixed float to it; none if it does anything else."""
+        chain: list[Step] = []
+        current = register
+        for _ in self.steps:
+            step = self.only_maker(current)
+            if step is None or current not in self.every_pass:
+                break
+            moving = [place for place, r in enumerate(step.reads) if r in self.changing]
+            adds = step.op == Op.FAST_FMA and (moving == [2] or step.reads[1] in ones)
+            if len(moving) != 1 or not (adds or step.op == Op.MOV):
+                break
+            chain.append(step)
+            current = step.reads[moving[0]]
+            if current in self.read_first:
+                return chain * (current == register)
+        return []
+
     def is_linear(self, step: Step) -> bool:
         moving = [register in self.changing for register in step.reads]
         if step.op == Op.MAD:
@@ -145,28 +171,52 @@ def _outputs(step: Step) -> tuple[int, ...]:
     return () if _only_counted(step) else step.writes
 
 
-def _analyse(flow: Flow, loop: Loop, all_writes: Counter[int], zero: int) -> Induction:
-    body = _Body(flow, loop, all_writes)
+def _float_counters(body: _Body, ones: Collection[int]) -> tuple[dict[int, int], set[int]]:
+    """Each one's bits, and the registers that hold one of them, perhaps widened."""
+    counters, holders = {}, set()
+    for register in body.carried:
+        chain = body.float_counter(register, ones)
+        if sums := [step for step in chain if step.op == Op.FAST_FMA]:
+            counters[register] = sums[0].type.bits
+            holders |= {step.writes[0] for step in chain}
+    for step in body.steps:
+        copies = step.op == Op.MOV or (step.op == Op.FLOAT_TO_FLOAT and step.result.bits == 64)
+        if copies and holders.intersection(step.reads) and body.only_maker(step.writes[0]):
+            holders.add(step.writes[0])
+    return counters, holders
+
+
+def _analyse(
+    flow: Flow, loop: Loop, all_writes: Counter[int], presets: Mapping[Preset, int]
+) -> Induction:
+    body, zero = _Body(flow, loop, all_writes), presets[0]
     affine = body.affine()
     synchronised = any(step.op == Op.BARRIER for step in body.steps)
     ending = set().union(*(body.tests_behind(step.guard) for step in flow.exits(loop)))
-    watched = {
-        step.writes[0]: step
-        for step in body.steps
-        if step.op == Op.COMPARE
-        and step.writes[0] in (ending if synchronised else body.changing)
-        and body.only_maker(step.writes[0])
-        and body.nested.isdisjoint((*step.writes, *step.reads))
-        and body.changing.intersection(step.reads) <= affine
-    }
-    watches = set()
+
+    def comparisons(op: Op, linear: set[int]) -> dict[int, Step]:
+        return {
+            step.writes[0]: step
+            for step in body.steps
+            if step.op == op
+            and step.writes[0] in (ending if synchronised else body.changing)
+            and body.only_maker(step.writes[0])
+            and body.nested.isdisjoint((*step.writes, *step.reads))
+            and body.changing.intersection(step.reads) <= linear
+        }
+
+    watched, watches = comparisons(Op.COMPARE, affine), set()
+    if ending.isdisjoint(watched):  # a float cuts jumps short, so it serves only where it must
+        counters, holders = _float_counters(body, [presets[n] for n in _ONES if n in presets])
+        watched |= comparisons(Op.FCOMPARE, holders)
+        watches = {Watch(r, zero, Type(n, True), False, _FRACTIONS[n]) for r, n in counters.items()}
+        affine |= counters.keys()
     for predicate, step in watched.items():
         a, b = step.reads
-        signed = step.type._replace(signed=True)
-        watches.add(
-            Watch(a, b, signed if step.mode in _EQUALITIES else step.type, predicate in ending)
-        )
-        if not step.type.signed:  # an unsigned test also flips where a value wraps round
+        signed = Type(step.type.bits, signed=True)
+        either_way = step.mode in _EQUALITIES or step.op == Op.FCOMPARE
+        watches.add(Watch(a, b, signed if either_way else step.type, predicate in ending))
+        if not step.type.signed and step.op == Op.COMPARE:  # it also flips where a value wraps
             watches.update(Watch(r, zero, signed, False) for r in step.reads if r in affine)
 
     def is_shift(step: Step) -> bool:
@@ -191,7 +241,7 @@ def _analyse(flow: Flow, loop: Loop, all_writes: Counter[int], zero: int) -> Ind
     )
 
 
-def analyse_loops(flow: Flow, zero: int) -> list[Induction]:
-    """`zero` is a register that holds 0."""
+def analyse_loops(flow: Flow, presets: Mapping[Preset, int]) -> list[Induction]:
+    """`presets` has the register of each constant."""
     writes = Counter(r for block in flow.blocks for step in block.steps for r in _outputs(step))
-    return [_analyse(flow, loop, writes, zero) for loop in flow.loops]
+    return [_analyse(flow, loop, writes, presets) for loop in flow.loops]

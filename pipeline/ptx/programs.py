@@ -56,7 +56,7 @@ def whole_program(kernel: Kernel) -> Program:
 
     blocks = [replace(block, steps=[*map(moving, block.steps)]) for block in flow.blocks]
     flow = Flow(blocks, flow.loops)
-    return assemble(lowered, flow, analyse_loops(flow, lowered.presets[0]), {})
+    return assemble(lowered, flow, analyse_loops(flow, lowered.presets), {})
 
 
 def sliced_program(
@@ -66,5 +66,5 @@ def sliced_program(
     lowered, flow = _laid_out(kernel.ptx, kernel.symbol)
     pointers = {lowered.parameter_offsets[p] + at: name for (p, at), name in buffers.items()}
     kept = slice_flow(lowered, flow, pointers)
-    inductions = analyse_loops(kept.flow, lowered.presets[0])
+    inductions = analyse_loops(kept.flow, lowered.presets)
     return Sliced(assemble(lowered, kept.flow, inductions, merged), kept, inductions, flow)

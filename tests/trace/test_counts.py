@@ -72,6 +72,28 @@ def test_a_guard_that_flips_inside_a_long_loop(profile):
     assert found.counts.flops_fp64 == approx(10**8, rel=0.001)
 
 
+@pytest.mark.parametrize(
+    ("kind", "loop", "start", "step", "end"),
+    [
+        ("float32", "float t = start; t < end; t += step", 0, 1e-3, 3000),
+        ("float32", "float t = start; t > end; t -= step", 900, 7e-4, -700),
+        ("float32", "float t = start; t <= end + 1e-9; t = step + t", -5, 3, 8e6),
+        ("float64", "double t = start; t < end; t += step", -1, 1e-6, 2.5),
+    ],
+)
+def test_a_loop_that_a_float_ends_is_counted_with_its_rounding(
+    profile, kind, loop, start, step, end
+):
+    real = loop.split()[0]
+    text = f"""__global__ void k(float* a, {real} start, {real} step, {real} end) {{
+        for ({loop}) atomicAdd(a + threadIdx.x, 1);
+    }}"""
+    sign = np.sign(end - start)
+    values = np.cumsum(np.append(start, np.full(4_000_000, sign * step)), dtype=kind)
+    found = profile(text, grid=10, block=1024, start=start, step=step, end=end)
+    assert found.counts.global_atomic_requests == approx(320 * (sign * values < sign * end).sum())
+
+
 def test_triangles(profile):
     n = 20000
     across = (

@@ -10,7 +10,8 @@ from pipeline.ptx.layout import LANES
 from pipeline.ptx.machine import primitives as p
 from pipeline.ptx.machine.primitives import Record, compiled
 
-_WATCH_WORDS = 6  # a, b, the register that remembers a - b, mask, sign, whether it is an exit
+# a, b, the register that remembers a - b, mask, sign, whether it is an exit, and a float's fraction
+_WATCH_WORDS = 7
 _MARGIN = 2  # passes before a flip that always run
 _FOREVER = 2**62
 # Two strata's counted windows sit at their Gauss points, which is exact for work up to cubic.
@@ -40,6 +41,15 @@ def enter(machine: Record, warp: Record, index: int) -> None:
 
 
 @compiled
+def _within_binade(bits: int, slope: int, fraction: int) -> int:
+    """The passes until a float's exponent changes; 0 if it just has, which spoils the slope."""
+    ahead = (~bits if slope > 0 else bits) & fraction
+    if p.unsigned_quotient(fraction - ahead, abs(slope)) < _MARGIN:
+        return 0
+    return p.unsigned_quotient(ahead, abs(slope)) - _MARGIN
+
+
+@compiled
 def _difference(machine: Record, warp: Record, loop: Record, subtract: bool) -> int:
     """Remember the linear registers and watches, or subtract what was remembered a pass ago.
 
@@ -54,13 +64,18 @@ def _difference(machine: Record, warp: Record, loop: Record, subtract: bool) -> 
     for place in range(loop.watches, loop.watches + _WATCH_WORDS * loop.watch_count, _WATCH_WORDS):
         a, b = p.words(registers + names[place]), p.words(registers + names[place + 1])
         kept, mask, sign = p.words(registers + names[place + 2]), names[place + 3], names[place + 4]
+        is_exit, fraction = names[place + 5] != 0, names[place + 6]
         for lane in range(LANES):
             gap = p.extend(a[lane], mask, sign) - p.extend(b[lane], mask, sign)
             slope, kept[lane] = gap - kept[lane], gap
-            if subtract and slope and (warp.active >> lane) & 1:
+            if not subtract or slope == 0 or (warp.active >> lane) & 1 == 0:
+                continue
+            if fraction:
+                room, ends = min(room, _within_binade(gap, slope, fraction)), True
+            else:
                 passes = p.unsigned_quotient(abs(gap), abs(slope))
                 if (gap < 0) == (slope > 0) or passes < _MARGIN:
-                    room, ends = min(room, passes - _MARGIN), ends or names[place + 5] != 0
+                    room, ends = min(room, passes - _MARGIN), ends | is_exit
     return max(room, 0) if ends else 0
 
 
