@@ -1,4 +1,4 @@
-"""Our traced counts against Nsight Compute's, on the corpus's variants of one launch.
+"""Our traced counts against Nsight Compute's, on one kernel from each corpus family.
 
     python -m benchmarks.ncu_counts record ncu.csv     needs a GPU and ncu
     python -m benchmarks.ncu_counts compare ncu.csv    needs neither
@@ -46,17 +46,17 @@ COUNTS = {
 
 
 def chosen(device: Device) -> Iterator[tuple[Point, Case, Program]]:
-    """The plan's first large case of each variant. What differs is mended, so none is sealed."""
+    """The plan's first large case in each family. What differs is mended, so none is sealed."""
     plan = build_plan(workload_files([]), ["corpus"], device)
     sealed = sealed_families({point.family for point in plan})
-    seen: set[tuple[str, str]] = set()
+    seen: set[str] = set()
     for point in plan:
-        if point.family in sealed or point.sms or (point.family, point.variant) in seen:
+        if point.family in sealed or point.family in seen or point.sms:
             continue
         case = point.make()
         length = sum(b.length or 0 for b in case.arguments.values() if isinstance(b, Buffer))
         if [launch.repeat for launch in case.launches] == [1] and length in LENGTHS:
-            seen.add((point.family, point.variant))
+            seen.add(point.family)
             yield point, case, build_program(case, device)
 
 
