@@ -1,5 +1,6 @@
 """The launches that calibrate a GPU, and the arithmetic that turns their times into its figures."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -76,13 +77,26 @@ def _arithmetic(device: Device) -> list[Probe]:
     full = partial(_chains, 8, device.sms * _BLOCKS_PER_SM, _THREADS)
     one_warp = partial(_chains, 1, 1, 32)
     rates = [
-        Probe(f"lanes.{pipe}", "per cycle", ops_per_sm * results, (4, 12), partial(full, op))
+        Probe(
+            f"lanes.{pipe}",
+            "per cycle",
+            ops_per_sm * results,
+            (4, 12),
+            partial(full, op),
+            derive=_whole_lanes,
+        )
         for pipe, (op, results) in _PIPES.items()
     ]
     return rates + [
         Probe(f"{name}_latency_cycles", "cycles", _OPS_A_STEP, (16, 48), partial(one_warp, op))
         for name, op in _LATENCIES.items()
     ]
+
+
+def _whole_lanes(rate: float, _: Figures) -> float:
+    """A pipe's width is a power of two, and a probe that shares issue slots falls just short."""
+    width = 2.0 ** round(math.log2(rate))
+    return width if abs(rate / width - 1) < 0.1 else rate
 
 
 def _latencies() -> list[Probe]:

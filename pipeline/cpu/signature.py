@@ -61,13 +61,15 @@ class _Entry:
 
 
 def read_signature(object_file: Path, reference: Reference) -> Signature:
+    # Headers define inline functions too, such as a fortified memcpy. Those leave no symbol.
+    symbols = run_tool(["nm", "--defined-only", "--extern-only", str(object_file)]).splitlines()
+    defined = {line.split()[-1] for line in symbols} - {"main"}
     functions = {
         entry.attributes["name"]: entry
         for entry in _entries(run_tool(["readelf", "--debug-dump=info", str(object_file)]))
         if entry.tag == "subprogram"
-        and {"external", "name"} <= entry.attributes.keys()
+        and entry.attributes.get("name") in defined
         and "declaration" not in entry.attributes
-        and entry.attributes["name"] != "main"
     }
     path, name = reference.path, reference.function or next(iter(functions), "")
     if not functions:

@@ -20,6 +20,7 @@ from pipeline.workload import WARP_LANES
 
 ANALYTICAL_PREFIXES = ("bound_", "model_")  # of the features that the analytical models give
 
+_CONSTANT_BYTES = 64 * 1024  # the most that a kernel may have
 _FEATURE_CODE = (
     "workload/values.py",
     *(f"{name}/**/*.py" for name in ("cuda", "devices", "ptx", "sass", "trace", "analytical")),
@@ -107,6 +108,8 @@ def _counted(profile: Profile, device: Device) -> dict[str, float]:
         },
     }
     table = profile.instructions
+    stores, atomics = table.access == "global_store", table.collisions > 0
+    stacks_bytes = profile.kernel.stack_bytes * warp.resident_warps * WARP_LANES
     return {
         **{
             f"{name}_per_instruction": _ratio(n, instructions)
@@ -127,6 +130,14 @@ def _counted(profile: Profile, device: Device) -> dict[str, float]:
         "l1_misses": _ratio(counts.l2_read_bytes, counts.global_load_sectors * SECTOR_BYTES),
         "l2_misses": _ratio(counts.dram_bytes, l2_bytes),
         "dram_write_share": _ratio(counts.dram_write_bytes, counts.dram_bytes),
+        "gathered_share": _ratio(table.gathered_lines.sum(), table.lines.sum()),
+        "sectors_per_l2_request": _ratio(table.l2_sectors.sum(), table.l2_requests.sum()),
+        "store_fill": _ratio(table.useful_bytes[stores].sum(), counts.l2_write_bytes),
+        "l2_write_share": _ratio(counts.l2_write_bytes, l2_bytes),
+        "atomic_collisions": _ratio(table.collisions.sum(), table.requests[atomics].sum()),
+        "stack_pressure": _ratio(stacks_bytes, profile.l1_capacity_bytes),
+        "constant_share": profile.constant_bytes / _CONSTANT_BYTES,
+        "short_run_share": profile.short_run_share,
         "scattered_share": profile.scattered_share,
         "l1_pressure": _ratio(profile.l1_working_set_bytes, profile.l1_capacity_bytes),
         "l2_wave_pressure": profile.wave_working_set_bytes / device.l2_bytes,

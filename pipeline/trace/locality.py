@@ -17,6 +17,7 @@ _BUCKETS_PER_OCTAVE = 4
 _BUCKETS = 256
 _MOMENT_ACCESSES = 4096  # about what a block has in flight
 _WAITING_LINES = 8  # of stores on their way out of L1, which later ones can join
+_SLICE_RUN_SECTORS = 8  # neighbours that one L2 slice holds
 _NOMINAL_WAVE = 512  # blocks
 
 
@@ -52,6 +53,7 @@ class Locality:
     reuse_bytes: np.ndarray
     reuse_share: np.ndarray
     hottest_atomic_requests: float
+    atomic_crowding: float  # the requests that reach that sector's L2 slice, for each of its own
 
 
 @dataclass(frozen=True)
@@ -178,11 +180,10 @@ def _stream(
     )
 
 
-def _hottest(touches: _Touches, slots: Slots, stream: Stream) -> float:
+def _hottest(touches: _Touches, slots: Slots, stream: Stream, mean: float) -> float:
     """The requests that reach the busiest sector, of a stream of atomics."""
     atomics = stream.slots > 0
     requests = float(slots.sectors[atomics].sum())
-    mean = requests * SECTOR_BYTES / stream.total_bytes
     rows = np.flatnonzero(atomics[touches.slot])
     if not len(rows):
         return mean
@@ -196,6 +197,24 @@ def _hottest(touches: _Touches, slots: Slots, stream: Stream) -> float:
     most = float(np.bincount(which).max())
     deviation = math.sqrt(most * (1 - most / len(rows)))
     return max(mean, requests * (most - 2 * deviation) / len(rows))
+
+
+def _crowding(touches: _Touches, stream: Stream, hottest: float, mean: float, span: int) -> float:
+    """The busiest sector's neighbours are as busy as in the recorded block, or as the average."""
+    sectors, loads = np.unique(touches.sector[stream.slots[touches.slot] > 0], return_counts=True)
+    runs = np.unique(sectors // _SLICE_RUN_SECTORS, return_inverse=True)[1]
+    seen = np.bincount(runs, loads).max(initial=1) / loads.max(initial=1)
+    in_use = min(_SLICE_RUN_SECTORS, span / SECTOR_BYTES) * stream.total_bytes / span
+    return float(max(seen, in_use * mean / hottest))
+
+
+def _busiest(
+    touches: _Touches, slots: Slots, stream: Stream, span_bytes: int
+) -> tuple[float, float]:
+    """A stream of atomics' requests to its busiest sector, and that sector's crowding."""
+    mean = float(slots.sectors[stream.slots > 0].sum()) * SECTOR_BYTES / stream.total_bytes
+    hottest = _hottest(touches, slots, stream, mean)
+    return hottest, _crowding(touches, stream, hottest, mean, span_bytes)
 
 
 def _fresh_lines(recorded: np.ndarray, touches: _Touches, count: int) -> np.ndarray:
@@ -237,7 +256,9 @@ def find_locality(
 
     streams = *streams_of(slots.reads, False), *streams_of(slots.writes, True)
     atomics = streams_of(slots.reads & slots.writes, True)
-    hottest = max((_hottest(touches, slots, stream) for stream in atomics), default=0.0)
+    hottest, crowding = max(
+        (_busiest(touches, slots, s, span_bytes[s.region]) for s in atomics), default=(0.0, 1.0)
+    )
     totals = np.bincount(touches.slot, touches.weight, count)
     again = touches.distance > 0
     buckets = np.rint(np.log2(touches.distance[again]) * _BUCKETS_PER_OCTAVE).astype(np.int64)
@@ -253,4 +274,5 @@ def find_locality(
         reuse_bytes=2.0 ** (bucket / _BUCKETS_PER_OCTAVE),
         reuse_share=shares,
         hottest_atomic_requests=hottest,
+        atomic_crowding=crowding,
     )

@@ -105,6 +105,7 @@ class Profile:
     warp_balance: float  # a block's mean warp's instructions over its busiest warp's
     hottest_atomics: float  # global atomic operations on the busiest address
     hottest_atomic_requests: float  # requests that reach the busiest 32-byte sector
+    atomic_crowding: float  # requests that reach its L2 slice, for each of those
     swaps: tuple[Swap, ...]
     constant_bytes: int  # what one block's reads span of `__constant__` variables
     l1_working_set_bytes: float  # what the blocks resident on one SM touch

@@ -114,6 +114,7 @@ def _profile(
         hottest_atomics=trace.locality.hottest_atomic_requests
         * float(collisions / max(requests, 1)),
         hottest_atomic_requests=trace.locality.hottest_atomic_requests,
+        atomic_crowding=trace.locality.atomic_crowding,
         swaps=find_swaps(program.lowered.instructions, columns),
         constant_bytes=trace.constant_bytes,
         l1_working_set_bytes=traffic.l1_working_set_bytes,

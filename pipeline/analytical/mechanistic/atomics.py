@@ -8,9 +8,8 @@ from pipeline.ptx.layout import SECTOR_BYTES
 from pipeline.trace import Profile
 from pipeline.trace.profile import Instructions, Swap
 
-_SLICE_RUN_SECTORS = 16  # neighbours that one L2 slice holds
-_SLICE_ATOMIC_COST = 1.3  # of a sector there, against a turn on one address
-_FLOAT_ATOMIC_COST = 3.0  # on one address, against an integer one
+# Against an integer one: on one address, and among the other sectors of a slice.
+_FLOAT_ATOMIC_COST, _FLOAT_SLICE_COST = 2.4, 1.5
 _FIRST_WAVE_TRIES = 1.3  # of a thread that looks before it swaps
 
 
@@ -21,12 +20,15 @@ def atomic_cycles(work: Work, profile: Profile, device: Device) -> float:
     if len(rows) == 0:
         return 0.0
     is_float = np.array([".f" in traced.opcode[row] for row in rows])
-    cost = np.average(np.where(is_float, _FLOAT_ATOMIC_COST, 1), weights=traced.requests[rows])
+    floats = np.average(is_float, weights=traced.requests[rows])
     uncombined = work.collisions @ atomics / max(traced.collisions[rows].sum(), 1)
-    on_address = max(profile.hottest_atomics * uncombined, profile.hottest_atomic_requests) * cost
-    on_slice = min(profile.hottest_atomic_requests * _SLICE_RUN_SECTORS, work.sectors @ atomics)
-    on_slice += (_SLICE_ATOMIC_COST - 1) * (on_slice - profile.hottest_atomic_requests)
-    turns = max(on_address, on_slice)
+    on_address = max(profile.hottest_atomics * uncombined, profile.hottest_atomic_requests)
+    operations = (work.sectors + work.collisions - work.requests) @ atomics
+    on_slice = min(on_address * profile.atomic_crowding, operations)
+    turns = max(
+        on_address * (1 + (_FLOAT_ATOMIC_COST - 1) * floats),
+        on_slice * (1 + (_FLOAT_SLICE_COST - 1) * floats),
+    )
 
     resident = work.warps_per_sm * work.sms / (profile.launch.blocks * work.warps_per_block)
     # Of the threads that reach a swap, the share that want the busiest sector.

@@ -39,13 +39,15 @@ _FILL_CYCLES = 0.45  # of the banks, to write a line that missed
 _TAGS_PER_CYCLE = 4
 _TAG_SPREAD = 0.51  # of n random lines, the busiest tag bank has this × sqrt(n) over its share
 _TEXTURE_LANES = 4
-_SHARED_ATOMIC_CYCLES = 2.0  # for each further lane on one address
+_SHARED_ATOMIC_CYCLES = {"sm_90": 1.0}  # for each further lane on one address; elsewhere, a swap's
+_SHARED_SWAP_CYCLES = 2.0
 _CONSTANT_CYCLES = 2.0  # for each distinct address of an LDC
 _CONSTANT_CACHE_BYTES = 32 * 1024  # its second level
 _CONSTANT_LINE_BYTES = 64
 _CONSTANT_MISS_CYCLES = {"sm_90": 70.0}  # elsewhere, a trip to L2
 _SHORT_RUN_COST = 0.6  # what opening a DRAM page adds to 64 bytes
 _ATOMIC_SLICE_CYCLES = 2.0  # for each sector
+_REPLAY_COST = 1.3  # of a further lane on one address, against such a sector
 _SUBWORD_WRITE_COST = 1.3  # against a partial write of whole words
 _TENSOR_SPEEDS = {".tf32": 0.5, ".s8": 2.0, ".u8": 2.0, ".e4m3": 2.0, ".e5m2": 2.0, ".s4": 4.0}
 
@@ -125,7 +127,10 @@ def l1_cycles(work: Work, device: Device) -> np.ndarray:
         ]
     )
     fills = work.l2_sectors * work.on(*LOADS) * (_FILL_CYCLES * SECTOR_BYTES / LINE_BYTES)
-    turns = np.maximum(work.collisions - work.requests, 0) * _SHARED_ATOMIC_CYCLES
+    is_swap = work.code.machine.is_swap
+    turn_cycles = _SHARED_ATOMIC_CYCLES.get(device.arch, _SHARED_SWAP_CYCLES)
+    turns = np.maximum(work.collisions - work.requests, 0)
+    turns *= np.where(is_swap, _SHARED_SWAP_CYCLES, turn_cycles)
     shared = np.maximum.reduce(
         [
             work.executed * unit_cycles,
@@ -136,7 +141,7 @@ def l1_cycles(work: Work, device: Device) -> np.ndarray:
     shuffles = work.executed * max(WARP_LANES / device.lanes["shuffle"], unit_cycles)
     return (
         (cached + fills) * work.on(*LOADS, *STORES, "global_atomic")
-        + shared * work.on(*SHARED)
+        + shared * work.on(*SHARED) * (1 + is_swap)  # a swap reads, and then writes
         + shuffles * work.on("shuffle")
     )
 
@@ -202,7 +207,9 @@ def _l2_sectors(work: Work, device: Device) -> np.ndarray:
     writes = np.maximum(
         work.l2_sectors * device.l2_write_cost, slots * (1 + (partial_cost - 1) * partial)
     )
-    atomics = work.l2_sectors * (_ATOMIC_SLICE_CYCLES * device.l2_slice_bytes / SECTOR_BYTES)
+    # Lanes on one address go to L2 one after another.
+    operations = work.l2_sectors + _REPLAY_COST * np.maximum(work.collisions - work.requests, 0)
+    atomics = operations * (_ATOMIC_SLICE_CYCLES * device.l2_slice_bytes / SECTOR_BYTES)
     return reads * work.on(*LOADS) + writes * work.on(*STORES) + atomics * work.on("global_atomic")
 
 
