@@ -105,8 +105,7 @@ def _load(folder: Path, _stamp: tuple[int, int]) -> Predictor:
     training = model.report["training"]
     data = f"{training.get('rows')} {training.get('origin')} timings"
     if folder == shipped("models").resolve():
-        provisional = "provisional: " if training.get("provisional") else ""
-        return Predictor(model, f"the shipped model ({provisional}trained on {data})")
+        return Predictor(model, f"the shipped model (trained on {data})")
     origin = f"the workspace's model ({folder}, trained on {training.get('rows')} timings)"
     if model.code_hash == code_hash():
         return Predictor(model, origin)

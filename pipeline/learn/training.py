@@ -103,7 +103,6 @@ def _describe(rows: pd.DataFrame) -> dict[str, Any]:
     measured = rows[["case", "gpu", "sms", "cache", "measured_s"]].to_csv(index=False)
     return {
         "origin": "collected" if collected else "public",
-        "provisional": not collected,
         "rows": len(rows),
         "families": int(rows["family"][is_scored(rows)].nunique()),
         "gpus": sorted(set(rows["gpu"])),

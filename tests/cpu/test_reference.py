@@ -23,6 +23,15 @@ def floats(name, length):
     return Buffer(name, None, "float32", length)
 
 
+def test_a_headers_inline_functions_are_not_the_files_own(reference):
+    text = """#undef _FORTIFY_SOURCE
+    #define _FORTIFY_SOURCE 2
+    #include <string.h>
+    void copy(int n, const float *x, float *y) { memcpy(y, x, n * sizeof *x); }"""
+    results = run_reference(reference(text), case(n=9, x=floats("x", 9), y=floats("y", 9)))
+    assert np.array_equal(results["y"], results["x"])
+
+
 def test_parameters_bind_by_name_however_they_are_declared(reference):
     text = """
     #include <stdio.h>

@@ -23,8 +23,7 @@ SOURCE = Source(
 )
 REMEDY = (
     "The features or the analytical models have changed since the shipped model was trained. Run "
-    "`pipeline train`, or `pipeline train --workspace DIR --export models` where the measurements "
-    "are outside the checkout, and commit models/."
+    "`pipeline train`, and commit models/ and features/."
 )
 
 

@@ -94,6 +94,15 @@ def test_a_loop_that_a_float_ends_is_counted_with_its_rounding(
     assert found.counts.global_atomic_requests == approx(320 * (sign * values < sign * end).sum())
 
 
+@pytest.mark.parametrize(("pitch", "crowding"), [(1, 8), (64, 1)])
+def test_padding_takes_counters_out_of_one_l2_slice(profile, pitch, crowding):
+    text = (
+        "__global__ void k(int* a, int pitch) { atomicAdd(a + threadIdx.x * pitch, blockIdx.x); }"
+    )
+    found = profile(text, grid=1000, block=64, pitch=pitch)
+    assert found.atomic_crowding == approx(crowding, rel=0.05)
+
+
 def test_triangles(profile):
     n = 20000
     across = (
