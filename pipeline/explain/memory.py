@@ -97,7 +97,7 @@ def hot_atomics(profile: Profile, device: Device) -> Finding | None:
         return None
     rows = accesses(profile, "global_atomic")
     mended = replace(
-        thinned(profile, rows, blocks / hottest, *_TRAFFIC_COLUMNS),
+        thinned(profile, rows, blocks / hottest, "collisions", *_TRAFFIC_COLUMNS),
         hottest_atomics=min(profile.hottest_atomics, blocks),
         hottest_atomic_requests=min(profile.hottest_atomic_requests, blocks),
     )
