@@ -3,18 +3,18 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cache, partial
-from pathlib import Path
+from functools import partial
 from typing import Literal
 
+from pipeline.collect.probe_parts import THREADS, flat_launch, random_below, zeroed
 from pipeline.devices import Device
-from pipeline.files import read_text
-from pipeline.workload import Argument, Buffer, Case, Fill, Launch, Pattern, Source
+from pipeline.workload import Buffer, Case, Fill, Launch, Pattern
 
 Figures = Mapping[str, float]
 
-# As in probes.cu.
-_THREADS = 256
+_launch = partial(flat_launch, "probes.cu")
+
+# As in probes.cu, whose blocks are of `THREADS`.
 _OPS_A_STEP = 256
 _HOPS_A_STEP = 16
 _PIECE_BYTES = 32 * 1024
@@ -73,8 +73,8 @@ def empty_case() -> Case:
 
 
 def _arithmetic(device: Device) -> list[Probe]:
-    ops_per_sm = _BLOCKS_PER_SM * _THREADS * _OPS_A_STEP
-    full = partial(_chains, 8, device.sms * _BLOCKS_PER_SM, _THREADS)
+    ops_per_sm = _BLOCKS_PER_SM * THREADS * _OPS_A_STEP
+    full = partial(_chains, 8, device.sms * _BLOCKS_PER_SM, THREADS)
     one_warp = partial(_chains, 1, 1, 32)
     rates = [
         Probe(
@@ -116,16 +116,16 @@ def _latencies() -> list[Probe]:
 def _bandwidths(device: Device) -> list[Probe]:
     blocks = device.sms * _BLOCKS_PER_SM
     pieces = 1 << ((device.l2_bytes // 4 // _PIECE_BYTES).bit_length() - 1)
-    l1 = partial(_revisit, "reread<true>", 1, blocks, _THREADS)
-    port = partial(_revisit, "reread<false>", pieces, 1, 4 * _THREADS)
+    l1 = partial(_revisit, "reread<true>", 1, blocks, THREADS)
+    port = partial(_revisit, "reread<false>", pieces, 1, 4 * THREADS)
     read, write, peck, poke = (
-        partial(_revisit, kernel, pieces, blocks, _THREADS)
+        partial(_revisit, kernel, pieces, blocks, THREADS)
         for kernel in ("reread<false>", "rewrite", "peck", "poke")
     )
     least = max(8 * device.l2_bytes, 2**27) // _STREAM_STEP_BYTES
     stream = partial(Probe, unit="per s", work_a_step=_STREAM_STEP_BYTES, steps=(least, 2 * least))
     l2 = partial(Probe, unit="per s", work_a_step=blocks * _PIECE_BYTES, steps=(8, 24))
-    requests = partial(Probe, unit="s", work_a_step=blocks * _THREADS * 8, steps=(4, 12))
+    requests = partial(Probe, unit="s", work_a_step=blocks * THREADS * 8, steps=(4, 12))
     return [
         Probe("l1_bytes_per_cycle", "per cycle", _BLOCKS_PER_SM * _PIECE_BYTES, (32, 96), l1),
         Probe("l2_port_bytes_per_cycle", "per cycle", 4 * _PIECE_BYTES, (64, 192), port),
@@ -158,59 +158,44 @@ def _scheduling(device: Device) -> list[Probe]:
 
     turnover = Probe("block_turnover_cycles", "cycles", 1, (256, 768), one_at_a_time)
     return [
-        Probe("same_address_atomic_cycles", "cycles", 128 * _THREADS, (4, 12), _hammer),
+        Probe("same_address_atomic_cycles", "cycles", 128 * THREADS, (4, 12), _hammer),
         Probe("block_dispatch_s", "s", 1, (2**16, 2**18), _nothing),
         replace(turnover, derive=lambda cycles, _: cycles - _EMPTY_WARP_CYCLES),
     ]
 
 
-@cache
-def _source() -> Source:
-    return Source("probes.cu", read_text(Path(__file__).with_name("probes.cu")))
-
-
-def _launch(kernel: str, blocks: int, threads: int, **arguments: Argument) -> Launch:
-    return Launch(_source(), kernel, (blocks, 1, 1), (threads, 1, 1), arguments=arguments)
-
-
-def _zeros(name: str, length: int, dtype: str = "uint32") -> Buffer:
-    return Buffer(name, Fill(Pattern.CONSTANT), dtype, length)
-
-
 def _data(size_bytes: int) -> Buffer:
-    return Buffer("data", Fill(Pattern.UNIFORM, 0, 2**32), "uint32", size_bytes // 4)
+    return random_below("data", 2**32, size_bytes // 4)
 
 
 def _chains(chains: int, blocks: int, threads: int, op: str, steps: int) -> Launch:
-    out = _zeros("out", blocks * threads, "float32")
+    out = zeroed("out", blocks * threads, "float32")
     return _launch(f"chains<{op}, {chains}>", blocks, threads, out=out, k=_OPERAND, steps=steps)
 
 
 def _chase(through_l1: str, nodes: int, steps: int) -> Launch:
     ring = Buffer("next", Fill(Pattern.CYCLE, nodes), "uint32", nodes)
-    return _launch(f"chase<{through_l1}>", 1, 1, next=ring, last=_zeros("last", 1), steps=steps)
+    return _launch(f"chase<{through_l1}>", 1, 1, next=ring, last=zeroed("last", 1), steps=steps)
 
 
 def _revisit(kernel: str, pieces: int, blocks: int, threads: int, steps: int) -> Launch:
-    digest = {} if kernel in ("rewrite", "poke") else {"digest": _zeros("digest", blocks * threads)}
+    digest = {} if kernel in ("rewrite", "poke") else {"digest": zeroed("digest", blocks * threads)}
     data = _data(pieces * _PIECE_BYTES)
     return _launch(kernel, blocks, threads, data=data, mask=pieces - 1, steps=steps, **digest)
 
 
 def _stream_read(blocks: int) -> Launch:
     data = _data(blocks * _STREAM_STEP_BYTES)
-    return _launch("stream_read", blocks, _THREADS, data=data, digest=_zeros("digest", 1))
+    return _launch("stream_read", blocks, THREADS, data=data, digest=zeroed("digest", 1))
 
 
 def _stream_copy(blocks: int) -> Launch:
     half = blocks * _STREAM_STEP_BYTES // 2
-    return _launch(
-        "stream_copy", blocks, _THREADS, data=_data(half), copy=_zeros("copy", half // 4)
-    )
+    return _launch("stream_copy", blocks, THREADS, data=_data(half), copy=zeroed("copy", half // 4))
 
 
 def _hammer(steps: int) -> Launch:
-    return _launch("hammer", 128, _THREADS, counter=_zeros("counter", 1), spread=0, steps=steps)
+    return _launch("hammer", 128, THREADS, counter=zeroed("counter", 1), spread=0, steps=steps)
 
 
 def _nothing(blocks: int) -> Launch:

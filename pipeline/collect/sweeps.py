@@ -2,16 +2,17 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import partial
 from itertools import product
-from pathlib import Path
 from typing import Any
 
-from pipeline.files import read_text
-from pipeline.workload import Buffer, Case, Fill, Launch, Pattern, Source
+from pipeline.collect.probe_parts import THREADS, flat_launch, random_below, source, zeroed
+from pipeline.workload import Buffer, Case, Fill, Launch, Pattern
+
+_FILE = "sweeps.cu"
+_launch = partial(flat_launch, _FILE)
 
 _MIB = 2**20
-_THREADS = 256
 _USES = ("READ", "WRITE", "COPY", "UPDATE")
 _ELEMENTS = {1: "unsigned char", 4: "unsigned", 8: "uint2", 16: "uint4"}  # by their bytes
 _DTYPES = {
@@ -73,28 +74,11 @@ def _swept(make: Callable[..., Launch], **axes: Sequence[Any]) -> Iterator[Case]
         yield Case(make.__name__.lstrip("_"), (make(**parameters),), parameters=parameters)
 
 
-@cache
-def _source(*defines: tuple[str, str]) -> Source:
-    return Source("sweeps.cu", read_text(Path(__file__).with_name("sweeps.cu")), defines)
-
-
-def _launch(kernel: str, blocks: int, threads: int = _THREADS, /, **arguments: Any) -> Launch:
-    return Launch(_source(), kernel, (blocks, 1, 1), (threads, 1, 1), arguments=arguments)
-
-
-def _zeros(name: str, length: int, dtype: str = "uint32") -> Buffer:
-    return Buffer(name, Fill(Pattern.CONSTANT), dtype, length)
-
-
-def _below(name: str, top: float, length: int, dtype: str = "uint32") -> Buffer:
-    return Buffer(name, Fill(Pattern.UNIFORM, 0, top), dtype, length)
-
-
 def _visited(use: str, words: int) -> dict[str, Any]:
     return {
-        "data": _below("data", 2**32, words),
-        "other": _zeros("other", words if use == "COPY" else 1),
-        "digest": _zeros("digest", 1),
+        "data": random_below("data", 2**32, words),
+        "other": zeroed("other", words if use == "COPY" else 1),
+        "digest": zeroed("digest", 1),
     }
 
 
@@ -106,79 +90,79 @@ def _occupancy(use: str, width: int, mib: float, threads: int, items: int) -> La
 
 
 def _footprint(use: str, width: int, mib: float) -> Launch:
-    return _occupancy(use, width, mib, _THREADS, 2)
+    return _occupancy(use, width, mib, THREADS, 2)
 
 
 def _stride(use: str, mib: int, run: int, pitch: int) -> Launch:
     words = mib * _MIB // 4
     n = words // pitch * run
     shape = {"n": n, "run_bits": run.bit_length() - 1, "pitch": pitch}
-    blocks = min(-(-n // _THREADS), 8192)
+    blocks = min(-(-n // THREADS), 8192)
     return _launch(f"strided<unsigned, {use}>", blocks, **shape, **_visited(use, words))
 
 
 def _scatter(use: str, run: int, table: int) -> Launch:
     visits = 2**23
-    starts = _below("starts", table // run, visits // run)
+    starts = random_below("starts", table // run, visits // run)
     arguments = {"starts": starts, "run_bits": run.bit_length() - 1, **_visited(use, table)}
-    return _launch(f"indexed<unsigned, {use}>", visits // _THREADS, **arguments)
+    return _launch(f"indexed<unsigned, {use}>", visits // THREADS, **arguments)
 
 
 def _rows(use: str, rows: int, length: int) -> Launch:
     arguments = {"apart": length, "step": 1, "steps": length, **_visited(use, rows * length)}
-    return _launch(f"walked<unsigned, {use}>", rows // _THREADS, **arguments)
+    return _launch(f"walked<unsigned, {use}>", rows // THREADS, **arguments)
 
 
 def _columns(use: str, columns: int) -> Launch:
     steps = min(2**26 // columns, 4096)
     arguments = {"apart": 1, "step": columns, "steps": steps, **_visited(use, columns * steps)}
-    return _launch(f"walked<unsigned, {use}>", columns // _THREADS, **arguments)
+    return _launch(f"walked<unsigned, {use}>", columns // THREADS, **arguments)
 
 
 def _contention(touch: str, every: int, places: int, pitch: int) -> Launch:
-    data = _zeros("data", places * pitch, _DTYPES[touch.partition(",")[0]])
-    arguments = {"every": every, "mask": places - 1, "pitch": pitch, "digest": _zeros("digest", 1)}
+    data = zeroed("data", places * pitch, _DTYPES[touch.partition(",")[0]])
+    arguments = {"every": every, "mask": places - 1, "pitch": pitch, "digest": zeroed("digest", 1)}
     return _launch(f"contended<{touch}>", 8192, data=data, **arguments)
 
 
 def _tally(touch: str, bins: int) -> Launch:
-    starts, digest = _below("starts", 2048, 2048 * _THREADS), _zeros("digest", 1)
+    starts, digest = random_below("starts", 2048, 2048 * THREADS), zeroed("digest", 1)
     return _launch(f"tallied<{touch}>", 2048, starts=starts, digest=digest, mask=bins - 1, steps=32)
 
 
 def _brief(work: str, blocks: int, threads: int) -> Launch:
-    zeros, out = _zeros("zeros", 3 * blocks * threads), _zeros("out", blocks * threads)
+    zeros, out = zeroed("zeros", 3 * blocks * threads), zeroed("out", blocks * threads)
     return _launch(f"brief<{work}>", blocks, threads, zeros=zeros, out=out)
 
 
 def _stack(length: int, by_lane: int, blocks: int) -> Launch:
-    out = _zeros("out", blocks * _THREADS)
+    out = zeroed("out", blocks * THREADS)
     return _launch(f"stacked<{length}>", blocks, out=out, by_lane=by_lane, steps=128)
 
 
 def _code(length: int, blocks: int) -> Launch:
-    out = _zeros("out", blocks * _THREADS, "float32")
+    out = zeroed("out", blocks * THREADS, "float32")
     return _launch(f"lengthy<{length}>", blocks, out=out, k=0.5, steps=2**16 // length)
 
 
 def _math(formula: int, blocks: int) -> Launch:
     kind, text = _FORMULAS[formula]
-    dtype, length = _DTYPES[kind], blocks * _THREADS
+    dtype, length = _DTYPES[kind], blocks * THREADS
     is_real = "float" in dtype
     values = Buffer("in", Fill(Pattern.UNIFORM, 1, 4 if is_real else 1000), dtype, length)
-    arguments = {"in": values, "out": _zeros("out", length, dtype), "y": 0.37 if is_real else 3}
+    arguments = {"in": values, "out": zeroed("out", length, dtype), "y": 0.37 if is_real else 3}
     launch = _launch(f"computed<{kind}>", blocks, steps=64, **arguments)
-    return replace(launch, source=_source(("FORMULA", text)))
+    return replace(launch, source=source(_FILE, ("FORMULA", text)))
 
 
 def _constants(length: int, ways: int) -> Launch:
-    out = _zeros("out", 256 * _THREADS, "float32")
+    out = zeroed("out", 256 * THREADS, "float32")
     launch = _launch("looked_up", 256, out=out, ways=ways, steps=max(length, 1024))
-    return replace(launch, source=_source(("TABLE_LENGTH", str(length))))
+    return replace(launch, source=source(_FILE, ("TABLE_LENGTH", str(length))))
 
 
 def _texture(side: int, taps: int, across: int) -> Launch:
     image = Buffer("image", Fill(Pattern.UNIFORM, 0, 1), "float32", side * side, side)
-    out = _zeros("out", side * side, "float32")
+    out = zeroed("out", side * side, "float32")
     launch = _launch("sampled", 1, image=image, out=out, width=side, taps=taps, across=across)
     return replace(launch, grid=(side // 16, side // 16, 1), block=(16, 16, 1))
