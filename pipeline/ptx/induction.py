@@ -8,7 +8,7 @@ such a register too, between two powers of two.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -91,23 +91,8 @@ class _Body:
         makers = self.makers.get(register, ())
         return makers[0] if len(makers) == 1 and makers[0].guard < 0 else None
 
-    def is_counter(self, register: int) -> bool:
-        """Whether each pass adds to it something that doesn't change."""
-        current = register
-        for _ in self.steps:
-            step = self.only_maker(current)
-            if step is None or current not in self.every_pass or not self.is_linear(step):
-                return False
-            moving = [place for place, r in enumerate(step.reads) if r in self.changing]
-            if len(moving) != 1 or moving[0] not in _ADDENDS.get(step.op, ()):
-                return False
-            current = step.reads[moving[0]]
-            if current in self.read_first:  # another one, where two registers swap
-                return current == register
-        return False
-
-    def float_counter(self, register: int, ones: Collection[int]) -> list[Step]:
-        """The steps by which each pass adds a fixed float to it; none if it does anything else."""
+    def cycle(self, register: int, adds: Callable[[Step, int], bool]) -> list[Step]:
+        """The steps that carry it to the next pass, if each `adds` to its one changing operand."""
         chain: list[Step] = []
         current = register
         for _ in self.steps:
@@ -115,14 +100,30 @@ class _Body:
             if step is None or current not in self.every_pass:
                 break
             moving = [place for place, r in enumerate(step.reads) if r in self.changing]
-            adds = step.op == Op.FAST_FMA and (moving == [2] or step.reads[1] in ones)
-            if len(moving) != 1 or not (adds or step.op == Op.MOV):
+            if len(moving) != 1 or not adds(step, moving[0]):
                 break
             chain.append(step)
             current = step.reads[moving[0]]
-            if current in self.read_first:
+            if current in self.read_first:  # another one, where two registers swap
                 return chain * (current == register)
         return []
+
+    def is_counter(self, register: int) -> bool:
+        """Whether each pass adds to it something that doesn't change."""
+
+        def adds(step: Step, place: int) -> bool:
+            return self.is_linear(step) and place in _ADDENDS.get(step.op, ())
+
+        return bool(self.cycle(register, adds))
+
+    def float_counter(self, register: int, ones: Collection[int]) -> list[Step]:
+        """The steps by which each pass adds a fixed float to it; none if it does anything else."""
+
+        def adds(step: Step, place: int) -> bool:
+            is_sum = step.op == Op.FAST_FMA and (place == 2 or step.reads[1] in ones)
+            return is_sum or step.op == Op.MOV
+
+        return self.cycle(register, adds)
 
     def is_linear(self, step: Step) -> bool:
         moving = [register in self.changing for register in step.reads]
