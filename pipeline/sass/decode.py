@@ -14,6 +14,8 @@ _ZERO_REGISTER = 255
 _WIDTHS_BYTES = np.array([1, 1, 2, 2, 4, 8, 16, 16])
 _IF_DIVERGED, _IF_CONVERGED = 2, 3
 _COMPARE_AND_SWAP = 0x18D
+_FIRST_CONTROL = 0x118  # opcodes before it are arithmetic
+_VARIABLES_BANK = 3  # of constant memory; the arguments are in another
 _POPULATION_COUNT = 10  # of ATOMS's operations
 
 
@@ -27,6 +29,7 @@ class Machine:
     width_bytes: np.ndarray  # of a load or store, per lane
     is_swap: np.ndarray  # a shared atomic done by a compare-and-swap loop
     counts_lanes: np.ndarray  # a shared increment that adds up the lanes on one address at once
+    reads_constants: np.ndarray  # takes a `__constant__` value as an operand, or by ULDC
     operand_cycles: np.ndarray  # to read its registers: 1, or more where FP32 operands conflict
 
     target: np.ndarray  # index of the instruction that a BRA or CALL goes to; else -1
@@ -69,6 +72,7 @@ def decode(text: bytes, arch: int) -> Machine:
     conditional = guarded | (bits(87, 4) != _ALWAYS) | on_uniform_predicate
     leaves = np.isin(name, ("BRA", "BRX", "BRXU", "EXIT", "RET"))
 
+    takes_constant = (name == "ULDC") | (np.isin(bits(9, 3), (3, 5)) & (opcode < _FIRST_CONTROL))
     counted_wait = (name == "DEPBAR") & (bits(47, 1) == 1)
     return Machine(
         name=name,
@@ -77,6 +81,7 @@ def decode(text: bytes, arch: int) -> Machine:
         width_bytes=_WIDTHS_BYTES[bits(73, 3)],
         is_swap=opcode == _COMPARE_AND_SWAP,
         counts_lanes=(name == "ATOMS") & (bits(87, 4) >= _POPULATION_COUNT),
+        reads_constants=takes_constant & (bits(54, 5) == _VARIABLES_BANK),
         operand_cycles=_operand_cycles(bits, name),
         target=np.where(is_branch | is_relative_call, _targets(bits, arch), -1),
         may_jump=mode != _IF_DIVERGED,

@@ -1,5 +1,6 @@
 """The control flow of machine code: basic blocks, dominators and loops."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -10,6 +11,7 @@ from pipeline.sass.decode import Machine
 
 Graph = Mapping[int, Sequence[int]]
 _OUTSIDE = -1
+_SLOW_PATH = re.compile(r"\$__cuda_\w*(path(_v\d+)?|_full)$")
 
 
 @dataclass
@@ -95,11 +97,7 @@ def _drop_slow_paths(
     text: Text, stops: Mapping[int, int], graph: dict[int, list[int]], calls: Mapping[int, int]
 ) -> None:
     """Division and square root branch to a subroutine only for operands such as denormals."""
-    slow = {
-        start
-        for start, callee in calls.items()
-        if text.functions[callee].endswith(("path", "path_v3", "_full"))
-    }
+    slow = {start for start, callee in calls.items() if _SLOW_PATH.search(text.functions[callee])}
     for start in stops:
         if usual := [goal for goal in graph[start] if goal not in slow]:
             graph[start] = usual

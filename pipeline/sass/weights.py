@@ -8,9 +8,22 @@ runs as often as its witnesses' budgets say, within what the control flow allows
 import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from functools import reduce
+from operator import or_
 
 from pipeline.sass.flow import Block
 from pipeline.sass.witnesses import Witnesses, weighted_median
+
+
+def _homes(blocks: Mapping[int, Block], witnesses: Mapping[int, Witnesses]) -> dict[int, int]:
+    """For each anchored line, the blocks on the way to every copy of it: a bit for each start."""
+    ways: dict[int | None, int] = {None: 0}
+    homes: dict[int, int] = {}
+    for start, block in blocks.items():
+        ways[start] = ways[block.dominator] | 1 << start
+        for line in witnesses[start].anchors:
+            homes[line] = homes.get(line, ways[start]) & ways[start]
+    return homes
 
 
 class Weigher:
@@ -27,12 +40,18 @@ class Weigher:
         self._last_region = {
             line: block.region for start, block in blocks.items() for line in witnesses[start].lines
         }
+        self._homes = _homes(blocks, witnesses)
+        self._copies: Counter[int] = Counter()
+        for found in witnesses.values():
+            self._copies.update(dict(zip(found.lines, found.copies, strict=True)))
 
     def weigh(self, counts: Mapping[int, float], warps: float) -> dict[int, float]:
         """`counts` is by PTX line, and `warps` enter the kernel."""
         weights: dict[int, float] = {}
         budget = dict(counts)
         used: dict[int, Counter[int]] = defaultdict(Counter)  # copies by region, so far
+        # A block must run if some line that ran lies only behind it.
+        needed = reduce(or_, (way for line, way in self._homes.items() if counts.get(line)), 0)
         for start, block in self._blocks.items():
             if self._leader[start] != start:
                 weight = weights[self._leader[start]]
@@ -43,6 +62,8 @@ class Weigher:
                     weight = max(weight, self._demand(start, budget, used[block.region]) or 0.0)
             else:
                 demand = self._demand(start, budget, used[block.region])
+                if needed >> start & 1 and not block.is_header:
+                    demand = self._own_demand(start, counts) or demand or None
                 weight = self._allowed(block, demand, weights)
             weights[start] = weight
             found = self._witnesses[start]
@@ -51,6 +72,16 @@ class Weigher:
                 if line in budget:
                     budget[line] = max(budget[line] - copies * weight, 0.0)
         return weights
+
+    def _own_demand(self, leader: int, counts: Mapping[int, float]) -> float | None:
+        """The runs that lines found nowhere else ask for. Others may be the end of an expansion."""
+        votes = [
+            (counts[line] / copies, trust)
+            for found in self._pools[leader]
+            for line, trust, copies in zip(found.lines, found.trust, found.copies, strict=True)
+            if line in counts and self._copies[line] == copies
+        ]
+        return weighted_median(*zip(*votes, strict=True)) if votes else None
 
     def _demand(self, leader: int, budget: Mapping[int, float], used: Counter[int]) -> float | None:
         """The runs that would use up the budgets, shared with the region's later copies."""

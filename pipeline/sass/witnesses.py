@@ -24,6 +24,10 @@ _ONE_TO_ONE = (
     (r"div|rem|rcp|r?sqrt|ex2|lg2|sin|cos|tanh", ("MUFU",), 2.0),
     (r"bra", ("BRA", "EXIT"), 0.5),
 )
+# These become two 32-bit instructions each, and the next any number.
+_PAIRED = re.compile(r"(add|sub|setp|selp|sh[lr]|and|or|xor)\S*\.[bsu]64$")
+_EXPANDED = re.compile(r"w?mma|(mul|mad)\.(lo|hi)\.[su]64")
+_ANCHORED = re.compile(r"st\.(?!param)|atom|red\.|bar|bra")
 _WEAK_TRUST = 0.1  # any other instruction: ptxas moves, splits and fuses them freely
 _GUARDED_TRUST = 0.01  # a predicate may stand for a branch, so its line may run less often
 
@@ -36,6 +40,7 @@ class Witnesses:
     trust: list[float]
     copies: list[int]
     region_copies: list[int]
+    anchors: list[int]  # lines that ptxas never moves past a branch
 
 
 def ptx_opcodes(ptx: str, lines: np.ndarray) -> dict[int, str]:
@@ -52,6 +57,7 @@ def find_witnesses(
     machine: Machine, lines: np.ndarray, opcodes: Mapping[int, str], blocks: Mapping[int, Block]
 ) -> dict[int, Witnesses]:
     rules = {opcode: _rule(opcode) for opcode in set(opcodes.values())}
+    paired = {line for line, opcode in opcodes.items() if _PAIRED.match(opcode)}
     rows = list(zip(lines.tolist(), machine.name.tolist(), machine.guarded.tolist(), strict=True))
     seen = {}
     in_region: dict[int, Counter[int]] = defaultdict(Counter)
@@ -63,10 +69,11 @@ def find_witnesses(
                 continue
             names, worth = rules[opcodes[line]]
             if name in names or not names:
-                by_name[line, "" if names else name] += 1
+                by_name[line, "" if names or line in paired else name] += 1
                 trust[line] = worth * (_GUARDED_TRUST if guarded and "BRA" not in names else 1)
         copies: dict[int, int] = {}
         for (line, _), count in by_name.items():
+            count = max(count // 2, 1) if line in paired else count
             copies[line] = min(count, copies.get(line, count))
         seen[start] = (copies, trust)
         in_region[block.region].update(copies)
@@ -76,6 +83,7 @@ def find_witnesses(
             trust=[trust[line] * count for line, count in copies.items()],
             copies=list(copies.values()),
             region_copies=[in_region[blocks[start].region][line] for line in copies],
+            anchors=[line for line in copies if _ANCHORED.match(opcodes[line])],
         )
         for start, (copies, trust) in seen.items()
     }
@@ -92,6 +100,8 @@ def weighted_median(values: Sequence[float], weights: Sequence[float]) -> float:
 
 
 def _rule(opcode: str) -> tuple[tuple[str, ...], float]:
+    if _EXPANDED.match(opcode):
+        return (), _GUARDED_TRUST
     for pattern, names, trust in _ONE_TO_ONE:
         if re.match(pattern, opcode):
             return names, trust
