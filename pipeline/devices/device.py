@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+SCHEDULERS = 4  # of an SM
+
 # L2 and the block scheduler follow the SMs' clock, but only so far.
 _TOP_L2_CLOCKS_HZ = {"sm_90": 1.59e9}
 
@@ -27,6 +29,7 @@ class Device:
     l1_bytes: int  # L1 and shared memory together, per SM
     l2_bytes: int
     l2_partitions: int  # data read from every SM is held once in each
+    l2_dirty_share: float  # of L2, what still waits to be written to DRAM after it is flushed
 
     # Results per cycle and SM, by pipe: fp32, fp64, fp16, int, imad, sfu, convert, lsu, shuffle;
     # and tensor, in dense FP16 multiply-adds with FP32 sums.
@@ -64,7 +67,10 @@ class Device:
 
 
 def at_clock(device: Device, clock_hz: float) -> Device:
-    """The same card with its clock locked, as Nsight Compute locks it. DRAM keeps its speed."""
+    """The same card under Nsight Compute, which locks its clock and leaves L2 empty for a launch.
+
+    DRAM keeps its speed.
+    """
     speed = clock_hz / device.clock_hz
     top_hz = _TOP_L2_CLOCKS_HZ.get(device.arch, max(clock_hz, device.clock_hz))
     l2_speed = min(clock_hz, top_hz) / min(device.clock_hz, top_hz)
@@ -72,6 +78,7 @@ def at_clock(device: Device, clock_hz: float) -> Device:
     return replace(
         device,
         clock_hz=clock_hz,
+        l2_dirty_share=0.0,
         l2_bytes_per_s=device.l2_bytes_per_s * l2_speed,
         block_dispatch_s=device.block_dispatch_s / l2_speed,
         block_turnover_cycles=device.block_turnover_cycles * speed / l2_speed,

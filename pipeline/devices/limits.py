@@ -4,12 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import Literal
 
-from pipeline.devices.device import Device
+from pipeline.devices.device import SCHEDULERS, Device
 from pipeline.errors import LaunchError
 from pipeline.workload import WARP_LANES, Launch
 
 # The same on every architecture from sm_75 on.
-_SCHEDULERS = 4
 _REGISTER_UNIT = 256
 _MAX_REGISTERS_PER_THREAD = 255
 _MAX_THREADS_PER_BLOCK = 1024
@@ -95,7 +94,7 @@ def _warps_in_registers(device: Device, registers: int) -> int:
     if registers > _MAX_REGISTERS_PER_THREAD:
         return 0
     per_warp = _round_up(max(registers, 1) * WARP_LANES, _REGISTER_UNIT)
-    return device.registers_per_sm // _SCHEDULERS // per_warp * _SCHEDULERS
+    return device.registers_per_sm // SCHEDULERS // per_warp * SCHEDULERS
 
 
 def _round_up(value: int, unit: int) -> int:

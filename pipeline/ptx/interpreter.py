@@ -6,6 +6,7 @@ from pipeline.cuda import Kernel
 from pipeline.errors import TraceError
 from pipeline.ptx import faults, layout, native
 from pipeline.ptx.assemble import Program, wrapped
+from pipeline.ptx.isa import Space
 from pipeline.ptx.layout import LANES, Fault
 from pipeline.ptx.lower import Argument, Preset, Symbol
 from pipeline.ptx.regions import Memory
@@ -127,16 +128,19 @@ class Interpreter:
 
     @property
     def stream(self) -> np.ndarray:
-        """The block's global accesses in order, as many as fit."""
+        """The recorded accesses in order, as many as fit: the block's, or one warp's local ones."""
         return self._shared["stream_at"][: self._machine["stream_length"]]
 
-    def run(self, block: Dim3, recording: bool = False, most_steps: int | None = None) -> None:
+    def run(
+        self, block: Dim3, recording: Space | None = None, most_steps: int | None = None
+    ) -> None:
         """With `most_steps`, the block is quietly cut short at about that many."""
         for axis, coordinate in zip("xyz", block, strict=True):
             if (register := self.program.presets.get(f"ctaid.{axis}")) is not None:
                 self._registers[:, register] = coordinate
         self._active[:] = self._threads
-        self._machine["stream_capacity"] = layout.STREAM_CAPACITY * recording
+        self._machine["stream_capacity"] = layout.STREAM_CAPACITY * (recording is not None)
+        self._machine["stream_space"] = recording or 0
         self._machine["step_limit"] = most_steps or self._step_limit
         for counts in self._counts:
             counts.fill(0)
@@ -158,5 +162,6 @@ def reuse_distances(stream: np.ndarray) -> np.ndarray:
     distinct, lines = np.unique(stream["line"], return_inverse=True)
     table, trees = np.zeros(len(distinct), layout.LAST_TOUCH), np.zeros((len(stream) + 1, 2))
     addresses = [array.ctypes.data for array in (stream, lines, table, trees, distances)]
-    native.call("measure_reuse", np.array((len(stream), *addresses), layout.REUSE))
+    warps = stream["warp"].max(initial=0) + 1
+    native.call("measure_reuse", np.array((len(stream), warps, *addresses), layout.REUSE))
     return distances

@@ -39,7 +39,7 @@ STEP = _record(
 MACHINE = _record(
     "steps_at operands_at warps_at warp_count regions_at region_count loops_at loop_count"
     " counting jumping concurrent_blocks"
-    " tallies_at visits_at block_count stream_at stream_length stream_capacity"
+    " tallies_at visits_at block_count stream_at stream_length stream_capacity stream_space"
     " patterns_at scratch_at overlay_at overlay_stamp overlay_used"
     " executed step_limit votes last_votes stray fault fault_pc fault_address"
 )
@@ -77,15 +77,17 @@ TALLY = _record("first last", "requests lanes sectors lines wavefronts collision
 VISIT = _record("", "count lanes")
 
 # A request's sectors in one line. `jumped_at` is the stream's length when its warp last jumped,
-# and `context` is the weight outside the loop that it jumped in.
-ACCESS = _record("line sectors slot warp jumped_at", "weight context")
+# and `context` is the weight outside the loop that it jumped in. `request` is the position of
+# the request's first line. An atomic's `turns` has a byte for each sector: the most lanes on one
+# address in it.
+ACCESS = _record("line sectors slot warp request stores turns jumped_at", "weight context")
 
 PATTERN = np.dtype([("key", "i8"), ("wavefronts", "i8"), ("offsets", "i8", (LANES,))], align=True)
 
 OVERLAY = _record("key stamp word")
 
 # `lines_at` numbers each access's line, as an index into the table of last touches.
-REUSE = _record("length stream_at lines_at table_at trees_at distances_at")
+REUSE = _record("length warp_count stream_at lines_at table_at trees_at distances_at")
 LAST_TOUCH = np.dtype([("latest", "i8"), ("sectors", "i8", (4,))], align=True)
 
 

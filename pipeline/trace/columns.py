@@ -28,17 +28,20 @@ def _by_step(
     missed = np.minimum(np.maximum(traffic.l2_reads, traffic.dram_reads), wanted)
     l2[:, Space.GLOBAL] = np.where(cached, missed, wanted * (1 - trace.locality.merged_stores))
     l2[:, Space.LOCAL] = sectors[:, Space.LOCAL] * np.where(cached, local_misses, 1)
-    global_lines = tallies["lines"] * (np.arange(sectors.shape[1]) == Space.GLOBAL)
+    is_global, fresh = np.arange(sectors.shape[1]) == Space.GLOBAL, trace.locality.freshness
+    global_lines, global_requests = tallies["lines"] * is_global, tallies["requests"] * is_global
     gathers = np.zeros(len(steps), bool)
     for stream in trace.locality.streams:
-        gathers[stream.slots > 0] = not stream.in_step
+        gathers[stream.members] = stream.is_gather
     return {
         "requests": tallies["requests"] * shares[:, None],
         "wavefronts": tallies["wavefronts"] * shares[:, None],
         "useful_bytes": tallies["lanes"] * np.array([s.width_bytes for s in steps])[:, None],
         "sectors": sectors,
         "lines": tallies["lines"],
-        "fresh_lines": global_lines * trace.locality.fresh_lines[:, None],
+        "fresh_lines": global_lines * fresh.lines[:, None],
+        "fresh_requests": global_requests * fresh.requests[:, None],
+        "far_requests": global_requests * fresh.far_requests[:, None],
         "gathered_lines": global_lines * gathers[:, None],
         "collisions": tallies["collisions"],
         "l2_sectors": l2,
@@ -126,6 +129,6 @@ def totals(
         l2_read_bytes=SECTOR_BYTES * total(columns.l2_sectors, "global_load", "local_load"),
         l2_write_bytes=SECTOR_BYTES
         * total(columns.l2_sectors, "global_store", "global_atomic", "local_store"),
-        dram_read_bytes=SECTOR_BYTES * float(traffic.dram_reads.sum()),
+        dram_read_bytes=SECTOR_BYTES * float(traffic.dram_reads.sum()) + traffic.unwanted_bytes,
         dram_write_bytes=SECTOR_BYTES * float(traffic.dram_writes.sum()),
     )

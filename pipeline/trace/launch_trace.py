@@ -1,6 +1,6 @@
 """Runs a sample of one launch's blocks. What comes out holds for any GPU of the architecture."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -21,11 +21,15 @@ from pipeline.trace.sampling import (
     stratify,
 )
 from pipeline.trace.slots import find_slots
-from pipeline.workload import Launch
+from pipeline.trace.stacks import Stack, trace_stack
+from pipeline.trace.streams import Recording
+from pipeline.trace.touches import Touches, find_touches
+from pipeline.workload import Dim3, Launch
 
 TALLIES = ("requests", "lanes", "sectors", "lines", "wavefronts", "collisions")
 
 _INNER_POINT = (0.42, 0.59, 0.51)  # away from the edges and the diagonal
+_MOST_RECORDED_BLOCKS, _RECORDED_STEPS = 12, 150_000
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class LaunchTrace:
     locality: Locality
     footprints: Mapping[str, Footprint]
     constant_bytes: int
+    stack: Stack
     allocated_bytes: Mapping[str, int]
     steering_buffers: frozenset[str]
     assumptions: tuple[str, ...]
@@ -65,13 +70,38 @@ def _touched(memory: Memory, records: np.ndarray, space: Space) -> dict[int, tup
     }
 
 
+def _span_bytes(touched: Mapping[int, tuple[int, int]]) -> dict[int, int]:
+    """In whole sectors."""
+    return {
+        number: -(low // SECTOR_BYTES + -high // SECTOR_BYTES) * SECTOR_BYTES
+        for number, (low, high) in touched.items()
+    }
+
+
+def _others(sampler: Sampler, interpreter: Interpreter, blocks: list[Dim3]) -> Iterator[Touches]:
+    """The touches of a few more blocks, which show whether gathers have favourite places."""
+    steps = max((sampler.samples[block].steps for block in blocks), default=1)
+    count = min(len(blocks), _MOST_RECORDED_BLOCKS, _RECORDED_STEPS // max(steps, 1))
+    for place in np.linspace(0, len(blocks), count, endpoint=False).astype(int):
+        sampler.run(blocks[place], recording=Space.GLOBAL)
+        yield find_touches(interpreter.stream)
+
+
 def _footprint(number: int, region: Region, low: int, high: int, locality: Locality) -> Footprint:
-    total = {s.writes: s.total_bytes for s in locality.streams if s.region == number}
+    streams = [stream for stream in locality.streams if stream.region == number]
+    total = {stream.writes: stream.sectors.total_bytes for stream in streams}
     distinct = int(max(total.values(), default=0))
     if region.behind:  # the gaps between its arrays are made up
         low, high = 0, distinct
     span = max(high - low, distinct - 2 * SECTOR_BYTES)  # more, where blocks append
-    return Footprint(low + span, span, total.get(False, 0.0), total.get(True, 0.0), False in total)
+    return Footprint(
+        extent_bytes=low + span,
+        span_bytes=span,
+        read_bytes=total.get(False, 0.0),
+        written_bytes=total.get(True, 0.0),
+        room_bytes=max((stream.lines.total_bytes for stream in streams), default=0.0),
+        needs_input=False in total,
+    )
 
 
 def trace_launch(
@@ -94,7 +124,7 @@ def trace_launch(
     sampler = Sampler(interpreter, _block_lengths(sliced), barriers)
     x, y, z = (int(share * extent) for share, extent in zip(_INNER_POINT, grid, strict=True))
     reference = x, y, z
-    sampler.run(reference, recording=True)
+    sampler.run(reference, recording=Space.GLOBAL)
     recorded = interpreter.stream.copy()
     constants = _touched(memory, interpreter.regions, Space.CONSTANT)
     strata = stratify(grid, sampler, reference)
@@ -104,29 +134,31 @@ def trace_launch(
     typical = blocks[_typical(samples, weights)]
     if not 0.5 <= (sampler.run(reference).sectors + 1) / (sampler.run(typical).sectors + 1) <= 2:
         reference = typical
-        sampler.run(reference, recording=True)
-        recorded = interpreter.stream
+        sampler.run(reference, recording=Space.GLOBAL)
+        recorded = interpreter.stream.copy()
 
     stacked = np.array([sample.tallies for sample in samples])
     if not binding.kernel.stack_bytes:  # ptxas kept the local arrays in registers
         stacked[:, :, Space.LOCAL] = 0
     tallies = {name: np.tensordot(weights, stacked[name], 1) for name in TALLIES}
     visits = np.tensordot(weights, [sample.visits for sample in samples], 1)
-    slots = find_slots(
-        sliced, sampler, reference, grid, strata, tallies["sectors"][:, Space.GLOBAL]
-    )
+    sectors = tallies["sectors"][:, Space.GLOBAL]
+    slots = find_slots(sliced, sampler, reference, grid, strata, sectors, recorded)
     touched = _touched(memory, interpreter.regions, Space.GLOBAL)
-    spans = {
-        n: -(low // SECTOR_BYTES + -high // SECTOR_BYTES) * SECTOR_BYTES
-        for n, (low, high) in touched.items()
-    }
     if len(recorded) > STREAM_CAPACITY - LANES:  # only the start of the block fitted
         slots = replace(slots, steady=np.zeros_like(slots.steady))
-    locality = find_locality(recorded, slots, spans, grid)
+    rest = [block for block in blocks if block != reference] * slots.has_gathers
+    others = list(_others(sampler, interpreter, rest))
+    recording = Recording(find_touches(recorded), others, slots, _span_bytes(touched), grid)
+    locality = find_locality(recorded, recording)
     regions = memory.regions
     footprints = {n: _footprint(n, regions[n], *ends, locality) for n, ends in touched.items()}
     work = np.array([sample.instructions for sample in samples])
     busiest = weights @ [sample.busiest_warp for sample in samples] * launch.warps_per_block
+    stack = Stack(binding.kernel.stack_bytes)
+    if tallies["requests"][:, Space.LOCAL].any():
+        sampler.run(reference, recording=Space.LOCAL)
+        stack = trace_stack(interpreter.stream, program, binding.kernel)
     return LaunchTrace(
         sliced=sliced,
         tallies=tallies,
@@ -137,6 +169,7 @@ def trace_launch(
         locality=locality,
         footprints={regions[n].buffer.name: used for n, used in footprints.items()},
         constant_bytes=sum(high - low for low, high in constants.values()),
+        stack=stack,
         allocated_bytes={
             regions[n].buffer.name: regions[n].size_bytes or used.extent_bytes
             for n, used in footprints.items()

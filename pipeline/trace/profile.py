@@ -60,9 +60,13 @@ class Instructions:
     sectors: np.ndarray
     lines: np.ndarray  # 128-byte lines, each a tag look-up in L1
     fresh_lines: np.ndarray  # global ones, with a sector that their warp hasn't touched before
+    fresh_requests: np.ndarray  # with such a line
+    far_requests: np.ndarray  # with a pair of sectors that is new to their warp
     gathered_lines: np.ndarray  # global ones, whose addresses come from data
     wavefronts: np.ndarray  # passes through the 32 banks; for constants, distinct addresses
-    collisions: np.ndarray  # atomics: the most lanes on one address, summed over requests
+    # Atomics: for each request, 1 and the further lanes on its busiest address. In global memory,
+    # those on each sector's.
+    collisions: np.ndarray
     l2_sectors: np.ndarray  # that go on to L2
     l2_requests: np.ndarray  # lines with a sector that goes on to L2
     dram_sectors: np.ndarray  # that go on to DRAM
@@ -76,6 +80,7 @@ class Footprint:
     span_bytes: int  # from the first byte touched to the last
     read_bytes: float  # distinct
     written_bytes: float  # distinct
+    room_bytes: float  # of the 128-byte lines that hold either
     needs_input: bool  # it is read before it is written, so the host must copy it in
 
 
@@ -103,15 +108,18 @@ class Profile:
     block_work: np.ndarray  # each sampled block's instructions over the mean, in launch order
     block_shares: np.ndarray  # the share of the grid that each stands for
     warp_balance: float  # a block's mean warp's instructions over its busiest warp's
-    hottest_atomics: float  # global atomic operations on the busiest address
-    hottest_atomic_requests: float  # requests that reach the busiest 32-byte sector
-    atomic_crowding: float  # requests that reach its L2 slice, for each of those
+    hottest_atomics: float  # turns that global atomics take at the busiest 32-byte sector
+    hottest_atomic_requests: float  # the requests that take them
+    hottest_slice_turns: float  # and the turns at the busiest slice of L2
     swaps: tuple[Swap, ...]
     constant_bytes: int  # what one block's reads span of `__constant__` variables
+    stacks_bytes: float  # what the threads resident on one SM use of local memory
     l1_working_set_bytes: float  # what the blocks resident on one SM touch
     l1_capacity_bytes: float  # what shared memory leaves of L1
     wave_working_set_bytes: float  # what the blocks resident on all SMs touch
     working_set_bytes: float  # what the whole case touches
-    scattered_share: float  # of DRAM sectors, those whose 64-byte neighbour isn't wanted
+    lone_write_share: float  # of the sectors written to DRAM, those whose 64-byte neighbour isn't
     short_run_share: float  # of DRAM sectors, the mean of (64 / contiguous bytes round it) ** 1.5
+    handed_lines: float  # times that a block reads and writes a line after another did
+    flushed_bytes: float  # what earlier work wrote, and this launch pushes out of L2
     assumptions: tuple[str, ...]

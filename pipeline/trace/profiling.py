@@ -10,14 +10,15 @@ from pipeline.cuda import Binding, Kernel, bind, compile_kernel
 from pipeline.devices import Device, Occupancy, check_launch, occupancy
 from pipeline.errors import LaunchError
 from pipeline.ptx import Sliced, sliced_program
-from pipeline.ptx.isa import Flag, Op, Space
+from pipeline.ptx.isa import Flag, Space
 from pipeline.sass import read_code
 from pipeline.trace.columns import instruction_columns, totals
+from pipeline.trace.hotspots import busiest
 from pipeline.trace.launch_trace import LaunchTrace, trace_launch
 from pipeline.trace.profile import Cache, Profile
 from pipeline.trace.series import check_memory, histories, representatives, working_set_bytes
 from pipeline.trace.swaps import find_swaps
-from pipeline.trace.traffic import Residency, find_traffic, l2_capacity_bytes, miss_share
+from pipeline.trace.traffic import Residency, find_traffic, l1_misses, l2_misses
 from pipeline.workload import Case, Launch
 
 _DEFAULT_SHARED_BYTES = 48 * 1024
@@ -82,19 +83,19 @@ def _profile(
     code, program = read_code(kernel), trace.sliced.program
     l1_bytes = device.l1_bytes - item.occupancy.carveout_bytes
     on = Residency(launch.blocks, item.occupancy.blocks_per_sm, sms, l1_bytes)
-    traffic = find_traffic(
-        trace.locality, trace.tallies["sectors"][:, Space.GLOBAL], on, device, cold_share
+    requests, sectors, lines, collisions = (
+        trace.tallies[name][:, Space.GLOBAL]
+        for name in ("requests", "sectors", "lines", "collisions")
     )
-    local_bytes = program.lowered.local_bytes * launch.threads_per_block * max(on.wave / sms, 1)
-    local_misses = float(miss_share(local_bytes, l1_bytes))
+    traffic = find_traffic(trace.locality, sectors, lines, on, device, cold_share)
+    threads, stack = launch.threads_per_block * on.resident, trace.stack
+    local_misses = float(l1_misses(stack.distances_bytes * threads, l1_bytes).mean())
+    turns = sectors + collisions - requests
+    hot_requests, on_sector, on_slice = busiest(trace.locality.hotspots, sectors, turns, on.wave)
     columns = instruction_columns(
         kernel, trace, traffic, code.shared_accesses, launch.blocks, local_misses
     )
     mix = code.mix(code.weigh(columns.ptx_line, columns.executed))
-    atomics = [step.op == Op.ATOMIC for step in program.accesses]
-    collisions, requests = (
-        trace.tallies[name][atomics, Space.GLOBAL].sum() for name in ("collisions", "requests")
-    )
     assumptions = list(trace.assumptions)
     if kernel.shared_bytes + launch.shared_bytes > _DEFAULT_SHARED_BYTES:
         assumptions.append("the host opts in to more than 48 KiB of shared memory a block")
@@ -111,18 +112,20 @@ def _profile(
         block_work=trace.block_work,
         block_shares=trace.block_shares,
         warp_balance=trace.warp_balance,
-        hottest_atomics=trace.locality.hottest_atomic_requests
-        * float(collisions / max(requests, 1)),
-        hottest_atomic_requests=trace.locality.hottest_atomic_requests,
-        atomic_crowding=trace.locality.atomic_crowding,
+        hottest_atomics=on_sector,
+        hottest_atomic_requests=hot_requests,
+        hottest_slice_turns=on_slice,
         swaps=find_swaps(program.lowered.instructions, columns),
         constant_bytes=trace.constant_bytes,
+        stacks_bytes=stack.used_bytes * threads,
         l1_working_set_bytes=traffic.l1_working_set_bytes,
         l1_capacity_bytes=l1_bytes,
         wave_working_set_bytes=traffic.wave_working_set_bytes,
         working_set_bytes=working_set,
-        scattered_share=traffic.scattered_share,
+        lone_write_share=traffic.lone_write_share,
         short_run_share=traffic.short_run_share,
+        handed_lines=traffic.handed_lines,
+        flushed_bytes=0.0,
         assumptions=tuple(assumptions),
     )
 
@@ -144,12 +147,18 @@ def profile_case(
     series = [(item.trace, item.launch.repeat) for item in traced]
     check_memory([item.trace for item in traced], device)
     working_set = working_set_bytes(series)
-    evicted = float(miss_share(working_set, l2_capacity_bytes(device)))
+    evicted = l2_misses(working_set, device)
     sampled = f"{len(launches)} of the {len(case.launches)} launches stand for them all"
-    profiles = []
+    profiles, dirty_bytes = [], device.l2_bytes * device.l2_dirty_share * (cache == "cold")
     for item, (first_use, notes) in zip(traced, histories(series), strict=True):
         cold_share = evicted + (1 - evicted) * first_use * (cache == "cold")
         profile = _profile(item, device, sms, cache, working_set, cold_share)
         notes += [sampled] * (len(launches) < len(case.launches))
-        profiles.append(replace(profile, assumptions=(*profile.assumptions, *notes)))
+        counts, repeat = profile.counts, item.launch.repeat
+        pushed_bytes = min(counts.dram_bytes * repeat * device.l2_dirty_share, dirty_bytes)
+        dirty_bytes -= pushed_bytes
+        # What it writes itself stays in L2 in their place, and is counted already.
+        flushed_bytes = max(pushed_bytes / repeat - counts.dram_write_bytes, 0)
+        assumptions = (*profile.assumptions, *notes)
+        profiles.append(replace(profile, flushed_bytes=flushed_bytes, assumptions=assumptions))
     return tuple(profiles)

@@ -67,8 +67,8 @@ class Sampler:
         self._interpreter, self._lengths, self._barriers = interpreter, block_lengths, barriers
         self.samples: dict[Dim3, Sample] = {}
 
-    def run(self, block: Dim3, recording: bool = False) -> Sample:
-        if recording or block not in self.samples:
+    def run(self, block: Dim3, recording: Space | None = None) -> Sample:
+        if recording is not None or block not in self.samples:
             self._interpreter.run(block, recording)
             visits = self._interpreter.visits
             counts = visits["count"]

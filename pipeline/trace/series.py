@@ -46,14 +46,13 @@ def check_memory(traces: Iterable[LaunchTrace], device: Device) -> None:
 
 
 def working_set_bytes(series: Series) -> float:
-    """Launches are taken to touch different parts of a buffer, as far as its extent allows."""
+    """In whole lines. Launches touch different parts of a buffer, as far as its extent allows."""
     touched: dict[str, float] = defaultdict(float)
     most: dict[str, float] = defaultdict(float)
     for trace, repeats in series:
         for name, used in trace.footprints.items():
-            distinct = max(used.read_bytes, used.written_bytes)
-            most[name] = max(most[name], distinct, used.extent_bytes * (len(series) > 1))
-            touched[name] += distinct * repeats
+            most[name] = max(most[name], used.room_bytes, used.extent_bytes * (len(series) > 1))
+            touched[name] += used.room_bytes * repeats
     return sum(min(touched[name], most[name]) for name in touched)
 
 

@@ -1,15 +1,16 @@
 """How many distinct bytes a run of consecutive blocks touches, from one block's sectors."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
-from pipeline.ptx.layout import SECTOR_BYTES
 from pipeline.workload import Dim3
 
 _MOST_GRANULES = 200_000
+_CROWDED = 0.7  # of a window: where blocks fill more, their overlap says little
 
 
 class Sharing(Protocol):
@@ -32,7 +33,8 @@ class Shifted:
     def bytes_of(self, blocks: np.ndarray) -> np.ndarray:
         distinct, inner = np.ones_like(blocks), 1
         for extent, moving in zip(self.grid, self.moving, strict=True):
-            distinct = distinct * np.clip(blocks / inner, 1, extent) if moving else distinct
+            if moving:
+                distinct = distinct * np.minimum(np.maximum(blocks / inner, 1), extent)
             inner *= extent
         return np.minimum(self.gaps, distinct[:, None]) @ self.weights * np.minimum(blocks, 1)
 
@@ -44,12 +46,17 @@ class Scattered:
     block_bytes: float
     window_bytes: float
     drift_bytes: float  # from one block to the next
+    span_bytes: float  # beyond which the window comes round again
+    sweeps: bool  # the window also moves while a block runs, as in a grid-stride loop
+    skew: float  # some places are favourites, so n blocks reach as far as n ** (1 - skew) would
 
     def bytes_of(self, blocks: np.ndarray) -> np.ndarray:
         drift = min(self.drift_bytes, self.window_bytes)
         covered = self.window_bytes + drift * np.maximum(blocks - 1, 0)
+        covered = np.minimum(covered, max(self.span_bytes, self.window_bytes))
         missed = max(1 - self.block_bytes / self.window_bytes, 1e-3)
-        return covered * (1 - missed ** (blocks * self.window_bytes / covered))
+        draws = blocks * self.window_bytes / covered
+        return covered * (1 - missed ** np.minimum(draws, draws ** (1 - self.skew)))
 
 
 @dataclass(frozen=True)
@@ -60,18 +67,32 @@ class Private:
         return blocks * self.block_bytes
 
 
-def fold(sectors: np.ndarray, weights: np.ndarray, strides: Dim3, grid: Dim3) -> Shifted:
+def skew_of(blocks: Sequence[np.ndarray], window: float) -> float:
+    """How much more some blocks' places overlap than they would if spread evenly in `window`."""
+    few = len(blocks) // 3
+    if not few:
+        return 0.0
+    some, every = (np.concatenate(blocks[:count]) for count in (few, len(blocks)))
+    drawn = [sum(len(np.unique(b)) for b in blocks[:count]) for count in (few, len(blocks))]
+    filled = np.array([len(np.unique(some)), len(np.unique(every))]) / window
+    if not 0 < filled[0] < filled[1] < _CROWDED:
+        return 0.0
+    reached = -np.log1p(-filled)
+    return float(np.clip(1 - np.log(reached[1] / reached[0]) / np.log(drawn[1] / drawn[0]), 0, 1))
+
+
+def fold(units: np.ndarray, weights: np.ndarray, unit: int, strides: Dim3, grid: Dim3) -> Shifted:
     """Find the gaps, by writing each address as whole strides and a remainder.
 
     Addresses with one remainder are the same bytes, as different blocks see them.
     """
     moving = tuple(stride != 0 and extent > 1 for stride, extent in zip(strides, grid, strict=True))
     axes = [axis for axis in range(3) if moving[axis]]
-    granule = math.gcd(SECTOR_BYTES, *(strides[axis] for axis in axes))
-    while granule < SECTOR_BYTES and len(sectors) * SECTOR_BYTES // granule > _MOST_GRANULES:
+    granule = math.gcd(unit, *(strides[axis] for axis in axes))
+    while granule < unit and len(units) * unit // granule > _MOST_GRANULES:
         granule *= 2
-    parts = np.arange(0, SECTOR_BYTES, granule)
-    rest = (((sectors - sectors[0]) * SECTOR_BYTES)[:, None] + parts).ravel()
+    parts = np.arange(0, unit, granule)
+    rest = (((units - units[0]) * unit)[:, None] + parts).ravel()
     weights = np.repeat(weights, len(parts)) * granule
     place, beyond = np.zeros_like(rest), []
     by_stride = sorted(axes, key=lambda axis: -abs(strides[axis]))

@@ -10,12 +10,15 @@ from pipeline.ptx.isa import REGION_BITS, Op, Space
 from pipeline.trace.sampling import Sample, Sampler, Stratum, disagreement, in_bulk
 from pipeline.workload import Dim3
 
+FAR_BLOCKS = 48
+
 _UNEVEN = 0.05  # disagreement between blocks
+_SCRAMBLED_LINES, _SCRAMBLED_TURNS = 12, 1.5  # of a request; turns each way
 
 
 class Addressing(IntEnum):
     COMPUTED = 0  # from the thread's coordinates
-    GATHERED = 1  # from loaded data
+    GATHERED = 1  # from loaded data, or hashed
     APPENDED = 2  # from an atomic counter
 
 
@@ -25,12 +28,15 @@ class Slots:
 
     reads: np.ndarray
     writes: np.ndarray
+    places: np.ndarray  # among the kernel's instructions
     addressing: np.ndarray
     sectors: np.ndarray  # the launch's
     region: np.ndarray  # of its first access
     strides: np.ndarray  # bytes to the next block, along each axis
+    far_bytes: np.ndarray  # from a gather's first address to that of the block `FAR_BLOCKS` before
     spread_bytes: np.ndarray  # of its first address, over the sampled blocks
     steady: np.ndarray  # those strides hold across the grid
+    has_gathers: bool
 
 
 def _first(sample: Sample) -> np.ndarray:
@@ -57,6 +63,23 @@ def _strides(sampler: Sampler, reference: Dim3, grid: Dim3) -> np.ndarray:
     return strides
 
 
+def _far_bytes(sampler: Sampler, reference: Dim3, grid: Dim3, blocks: int) -> np.ndarray:
+    place = int(np.ravel_multi_index(reference, grid, order="F"))
+    x, y, z = map(int, np.unravel_index(max(place - blocks, 0), grid, order="F"))
+    own, far = _first(sampler.run(reference)), _first(sampler.run((x, y, z)))
+    return abs(own - far) * (own >> REGION_BITS == far >> REGION_BITS)
+
+
+def _scrambled(recorded: np.ndarray, count: int) -> np.ndarray:
+    """Which steps' lanes jump back and forth over many lines, as a hash makes them."""
+    follows = recorded["request"][1:] == recorded["request"][:-1]
+    slots, steps = recorded["slot"][1:][follows], np.diff(recorded["line"])[follows]
+    up, down = (np.bincount(slots, way, count) for way in (steps > 0, steps < 0))
+    requests = np.bincount(recorded["slot"], minlength=count) - up - down
+    is_wide = up + down > _SCRAMBLED_LINES * requests
+    return is_wide & (np.minimum(up, down) > _SCRAMBLED_TURNS * requests)
+
+
 def find_slots(
     sliced: Sliced,
     sampler: Sampler,
@@ -64,6 +87,7 @@ def find_slots(
     grid: Dim3,
     strata: list[Stratum],
     sectors: np.ndarray,
+    recorded: np.ndarray,
 ) -> Slots:
     accesses, own = sliced.program.accesses, sampler.run(reference)
     strides = _strides(sampler, reference, grid)
@@ -77,20 +101,25 @@ def find_slots(
     same_reach = np.array([_reach(sample) == _reach(own) for sample in sampler.samples.values()])
     shifted = ((firsts == expected) & same_reach)[inside].all(axis=0) & strides.any(axis=1)
     addressing = np.full(len(accesses), Addressing.COMPUTED)
+    addressing[_scrambled(recorded, len(accesses)) & ~steady] = Addressing.GATHERED
     for slot, step in enumerate(accesses):
         if step.reads[0] in sliced.slice.from_atomics:
             addressing[slot] = Addressing.APPENDED
         elif step.reads[0] in sliced.slice.from_memory and not (shifted[slot] and inside.sum() > 3):
             addressing[slot] = Addressing.GATHERED
 
+    has_gathers = bool(sectors[addressing == Addressing.GATHERED].any())
     anywhere = np.where(_first(own) > 0, _first(own), firsts.max(axis=0))
     return Slots(
         reads=np.array([step.op != Op.STORE for step in accesses], bool),
         writes=np.array([step.op != Op.LOAD for step in accesses], bool),
+        places=np.array([step.instruction for step in accesses], np.int64),
         addressing=addressing,
         sectors=sectors,
         region=anywhere >> REGION_BITS,
         strides=strides,
+        far_bytes=_far_bytes(sampler, reference, grid, FAR_BLOCKS * has_gathers),
         spread_bytes=np.ptp(np.where(firsts > 0, firsts, anywhere), axis=0),
         steady=steady & (disagreement(strata, sampler.samples) < _UNEVEN),
+        has_gathers=has_gathers,
     )

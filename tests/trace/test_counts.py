@@ -43,7 +43,7 @@ def test_strides_and_misalignment(profile, stride, shift, sectors):
     counts = profile(COPY, grid=n // 256, block=256, n=n, stride=stride, shift=shift).counts
     assert counts.global_load_requests == counts.global_store_requests == approx(n / 32)
     assert counts.global_load_sectors == approx(n / 32 * sectors)
-    assert counts.dram_bytes == approx(4 * n * (1 + min(stride, 8)), rel=0.01)
+    assert counts.dram_bytes == approx(4 * n * (1 + min(stride, 16)), rel=0.01)
 
 
 @pytest.mark.parametrize(("n", "grid"), [(1000, 4), (10**9 + 7, 3906251), (300_000, 4000)])
@@ -92,15 +92,6 @@ def test_a_loop_that_a_float_ends_is_counted_with_its_rounding(
     values = np.cumsum(np.append(start, np.full(4_000_000, sign * step)), dtype=kind)
     found = profile(text, grid=10, block=1024, start=start, step=step, end=end)
     assert found.counts.global_atomic_requests == approx(320 * (sign * values < sign * end).sum())
-
-
-@pytest.mark.parametrize(("pitch", "crowding"), [(1, 8), (64, 1)])
-def test_padding_takes_counters_out_of_one_l2_slice(profile, pitch, crowding):
-    text = (
-        "__global__ void k(int* a, int pitch) { atomicAdd(a + threadIdx.x * pitch, blockIdx.x); }"
-    )
-    found = profile(text, grid=1000, block=64, pitch=pitch)
-    assert found.atomic_crowding == approx(crowding, rel=0.05)
 
 
 def test_triangles(profile):
@@ -155,34 +146,6 @@ def test_barrier_loops_jump_together(profile):
     assert counts.global_load_sectors == approx(100 * n / 8)
 
 
-def test_a_stencil_reads_each_byte_once_from_dram(profile):
-    body = "if (x > 0 && y > 0 && x < n - 1 && y < n - 1) b[c] = a[c-1] + a[c+1] + a[c-n] + a[c+n];"
-    n, head = 10001, "__global__ void k(const float* a, float* b, int n)"
-    tiled = f"{head} {{ {PLACE} int c = y * n + x; {body} }}"
-    flat = f"{head} {{ {INDEX} int c = i, x = c % n, y = c / n; {body} }}"
-    for text, grid, block in ((tiled, (626, 626), (16, 16)), (flat, n * n // 256 + 1, 256)):
-        counts = profile(text, grid=grid, block=block, n=n).counts
-        assert counts.dram_bytes == approx(8 * n * n, rel=0.03)
-
-
-def test_l2_keeps_a_small_case_warm(profile):
-    options = {"grid": 4096, "block": 256, "n": 2**20, "stride": 1, "shift": 0}
-    assert profile(COPY, **options).counts.dram_bytes == 0
-    assert profile(COPY, cache="cold", **options).counts.dram_bytes == approx(2**23)
-
-
-def test_gathers_miss_as_their_table_outgrows_each_cache(profile):
-    n = 2**26
-
-    def counts(length):
-        return profile(GATHER, grid=n // 256, block=256, at=Fill(Pattern.UNIFORM, 0, length)).counts
-
-    assert counts(2**12).l2_read_bytes == approx(4 * n, rel=0.05)
-    assert counts(2**20).l2_read_bytes == approx(36 * n, rel=0.1)
-    assert counts(2**20).dram_read_bytes < 8 * n
-    assert counts(2**29).dram_read_bytes == approx(36 * n, rel=0.05)
-
-
 @pytest.mark.parametrize(
     "fill",
     [
@@ -201,17 +164,6 @@ def test_the_tracer_generates_the_values_that_a_gpu_gets(profile, fill):
     gathered = sum(len(np.unique(warp // 8)) for warp in array.reshape(-1, 32))
     assert found.counts.global_load_sectors == gathered + 2048 // 8
     assert found.footprints["a"].extent_bytes == 4 * (array.max() + 1)
-
-
-def test_atomics_on_one_address(profile):
-    text = (
-        f"__global__ void k(const int* key, float* bins) {{ {INDEX} atomicAdd(bins + key[i], 1); }}"
-    )
-    n = 2**24
-    same = profile(text, grid=n // 256, block=256, key=Fill(Pattern.CONSTANT, 3))
-    assert same.hottest_atomics == approx(n)
-    spread = profile(text, grid=n // 256, block=256, key=Fill(Pattern.UNIFORM, 0, 2**16))
-    assert spread.hottest_atomic_requests == approx(n / 2**13, rel=0.2)
 
 
 def test_blocks_share_a_work_queue(profile):

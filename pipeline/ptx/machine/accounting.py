@@ -68,8 +68,11 @@ def _remembered_wavefronts(
 
 
 @compiled
-def _collisions(addresses: Lanes, active: int) -> int:
+def _collisions(addresses: Lanes, active: int, sector: int) -> int:
+    """The most lanes on one address: in a sector, or anywhere if that is negative."""
     most = 0
+    for lane in range(LANES):
+        active &= ~((1 if 0 <= sector != addresses[lane] >> 5 else 0) << lane)
     while active:
         address, same = addresses[p.lowest_bit(active)], 0
         for lane in range(LANES):
@@ -77,6 +80,15 @@ def _collisions(addresses: Lanes, active: int) -> int:
         most = max(most, p.popcount(same & active))
         active &= ~same
     return most
+
+
+@compiled
+def _turns(addresses: Lanes, active: int, line: int, sectors: int) -> int:
+    turns = 0
+    for part in range(4):
+        if (sectors >> part) & 1:
+            turns |= _collisions(addresses, active, 4 * line + part) << (8 * part)
+    return turns
 
 
 @compiled
@@ -122,8 +134,8 @@ def account(
     tally.last = addresses[LANES - 1]
     tally.requests += weight
     tally.lanes += weight * p.popcount(active)
-    if step.op == Op.ATOMIC:
-        tally.collisions += weight * _collisions(addresses, active)
+    collisions = _collisions(addresses, active, -1) if step.op == Op.ATOMIC else 0
+    tally.collisions += weight * (min(collisions, 1) if space == Space.GLOBAL else collisions)
     repeats = 1
     if space == Space.LOCAL:  # threads' words are interleaved
         repeats, span = max(1, step.width // 4), 2 * LINE_BYTES
@@ -135,18 +147,25 @@ def account(
         tally.wavefronts += weight
     else:
         tally.wavefronts += weight * _remembered_wavefronts(machine, step, addresses, active, space)
-    if space == Space.SHARED or space == Space.CONSTANT:
+    if space == Space.SHARED or (space == Space.CONSTANT and span <= LINE_BYTES):
         return
     lines, sectors = p.new_lanes(), p.new_lanes()
     count, total = _coalesce(addresses, span, lines, sectors), 0
-    recorded = space == Space.GLOBAL and machine.stream_length + count <= machine.stream_capacity
+    recorded = space == machine.stream_space and (space == Space.GLOBAL or warp.index == 0)
+    recorded &= machine.stream_length + count <= machine.stream_capacity
     for place in range(count):
         total += p.popcount(sectors[place])
+        turns = 0
+        if collisions > 1:
+            turns = _turns(addresses, active, lines[place], sectors[place])
+            repeated = ((turns * 0x01010101) >> 24 & 255) - p.popcount(sectors[place])
+            tally.collisions += weight * repeated
         if recorded:
             access = p.access_of(machine.stream_at, machine.stream_length + place)
             access.line, access.sectors, access.slot = lines[place], sectors[place], step.slot
             access.weight, access.context, access.jumped_at = weight, warp.context, warp.jumped_at
-            access.warp = warp.index
+            access.warp, access.request = warp.index, machine.stream_length
+            access.stores, access.turns = step.op != Op.LOAD, turns
     machine.stream_length += count if recorded else 0
     warp.executed += count >> 1  # scattered requests take longer to count
     machine.executed += count >> 1
