@@ -13,8 +13,6 @@ from pipeline.devices import Device
 from pipeline.ptx.layout import SECTOR_BYTES
 from pipeline.trace import Profile
 
-SCHEDULERS = 4
-
 
 @dataclass(frozen=True)
 class AverageWarp:

@@ -7,9 +7,9 @@ served, those that compute make a demand for more, and the SM runs where the two
 import math
 from dataclasses import dataclass
 
-from pipeline.analytical.average_warp import SCHEDULERS, average_warp
+from pipeline.analytical.average_warp import average_warp
 from pipeline.analytical.estimate import Estimate
-from pipeline.devices import Device
+from pipeline.devices import SCHEDULERS, Device
 from pipeline.ptx.layout import SECTOR_BYTES
 from pipeline.trace import Profile
 

@@ -3,7 +3,8 @@
 import numpy as np
 
 from pipeline.analytical.mechanistic import estimate
-from pipeline.analytical.mechanistic.demands import SM_RESOURCES, gpu_demands, sm_demands
+from pipeline.analytical.mechanistic.gpu_demands import gpu_demands
+from pipeline.analytical.mechanistic.sm_demands import SM_RESOURCES, sm_demands
 from pipeline.analytical.mechanistic.timeline import solo_timeline
 from pipeline.analytical.mechanistic.work import machine_work
 from pipeline.devices import Device

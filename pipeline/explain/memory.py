@@ -7,10 +7,9 @@ import numpy as np
 from pipeline.analytical.roofline import compulsory_bytes
 from pipeline.devices import Device
 from pipeline.explain.finding import Finding, accesses, by_line, capped, remixed, thinned
-from pipeline.ptx.layout import SECTOR_BYTES
+from pipeline.ptx.layout import LINE_BYTES, SECTOR_BYTES
 from pipeline.trace import Profile
 
-_LINE_BYTES = 128
 _WASTE = 1.5  # a misaligned warp takes 1.25 times the sectors that it needs, and is let off
 _RAGGED_SECTORS = 3  # and so are the part-used sectors at the ends of a tile's rows
 _REREADS = 4  # loads of each byte
@@ -33,7 +32,7 @@ def uncoalesced(profile: Profile, device: Device) -> Finding | None:
             profile, rows, table.sectors, needed, table.requests
         ).items()
     }
-    lines = np.maximum(table.useful_bytes / _LINE_BYTES, table.requests)
+    lines = np.maximum(table.useful_bytes / LINE_BYTES, table.requests)
     mended = capped(profile, rows, sectors=needed, lines=lines, wavefronts=lines)
     # Behind a cache, one access fetches what its neighbours in the code go on to use. So only
     # the sum over them shows what is wasted.
@@ -41,15 +40,22 @@ def uncoalesced(profile: Profile, device: Device) -> Finding | None:
         for column in ("l2_sectors", "dram_sectors"):
             share = needed[side].sum() / max(getattr(table, column)[side].sum(), 1)
             mended = thinned(mended, side, share, column)
-    whole_lines = mended.instructions.l2_sectors * SECTOR_BYTES / _LINE_BYTES
+    whole_lines = mended.instructions.l2_sectors * SECTOR_BYTES / LINE_BYTES
     mended = capped(mended, rows, l2_requests=whole_lines)
     others = 1 - table.dram_sectors[rows].sum() / max(table.dram_sectors.sum(), 1)
+    # DRAM no longer sends a sector's unwanted neighbour with it.
+    read = accesses(profile, "global_load", "global_atomic")
+    wanted_bytes = mended.instructions.dram_sectors[read].sum() * SECTOR_BYTES
+    unwanted_bytes = max(mended.counts.dram_read_bytes - wanted_bytes, 0) * (1 - others)
+    read_bytes = float(mended.counts.dram_read_bytes - unwanted_bytes)
     return Finding(
         f"uncoalesced accesses: {next(iter(reasons.values()))}",
         "let neighbouring threads touch neighbouring addresses, or go through shared memory",
         replace(
             mended,
-            scattered_share=min(profile.scattered_share, others),
+            counts=replace(mended.counts, dram_read_bytes=read_bytes),
+            handed_lines=profile.handed_lines * others,
+            lone_write_share=min(profile.lone_write_share, others),
             short_run_share=min(profile.short_run_share, others),
         ),
         reasons,
@@ -58,7 +64,7 @@ def uncoalesced(profile: Profile, device: Device) -> Finding | None:
 
 def bank_conflicts(profile: Profile, device: Device) -> Finding | None:
     table = profile.instructions
-    needed = np.maximum(table.useful_bytes / _LINE_BYTES, table.requests)
+    needed = np.maximum(table.useful_bytes / LINE_BYTES, table.requests)
     rows = accesses(profile, "shared_load", "shared_store") & (table.wavefronts > _WASTE * needed)
     if not rows.any():
         return None
@@ -100,6 +106,7 @@ def hot_atomics(profile: Profile, device: Device) -> Finding | None:
         thinned(profile, rows, blocks / hottest, "collisions", *_TRAFFIC_COLUMNS),
         hottest_atomics=min(profile.hottest_atomics, blocks),
         hottest_atomic_requests=min(profile.hottest_atomic_requests, blocks),
+        hottest_slice_turns=min(profile.hottest_slice_turns, blocks),
     )
     reason = f"{hottest:,.0f} atomics on one address"
     return Finding(

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from pipeline.analytical import MODELS, Estimate, mechanistic
 from pipeline.analytical.average_warp import average_warp
+from pipeline.analytical.roofline import compulsory_bytes
 from pipeline.devices import Device
 from pipeline.ptx.layout import SECTOR_BYTES
 from pipeline.trace import Profile
@@ -109,7 +110,6 @@ def _counted(profile: Profile, device: Device) -> dict[str, float]:
     }
     table = profile.instructions
     stores, atomics = table.access == "global_store", table.collisions > 0
-    stacks_bytes = profile.kernel.stack_bytes * warp.resident_warps * WARP_LANES
     return {
         **{
             f"{name}_per_instruction": _ratio(n, instructions)
@@ -135,10 +135,14 @@ def _counted(profile: Profile, device: Device) -> dict[str, float]:
         "store_fill": _ratio(table.useful_bytes[stores].sum(), counts.l2_write_bytes),
         "l2_write_share": _ratio(counts.l2_write_bytes, l2_bytes),
         "atomic_collisions": _ratio(table.collisions.sum(), table.requests[atomics].sum()),
-        "stack_pressure": _ratio(stacks_bytes, profile.l1_capacity_bytes),
+        "stack_pressure": _ratio(profile.stacks_bytes, profile.l1_capacity_bytes),
         "constant_share": profile.constant_bytes / _CONSTANT_BYTES,
         "short_run_share": profile.short_run_share,
-        "scattered_share": profile.scattered_share,
+        "handed_share": _ratio(profile.handed_lines, table.lines[stores].sum()),
+        "flushed_share": _ratio(profile.flushed_bytes, counts.dram_bytes),
+        "refetched_share": _ratio(counts.dram_bytes, compulsory_bytes(profile)),
+        "merged_share": _ratio(table.l2_sectors[stores].sum(), table.sectors[stores].sum()),
+        "lone_write_share": profile.lone_write_share,
         "l1_pressure": _ratio(profile.l1_working_set_bytes, profile.l1_capacity_bytes),
         "l2_wave_pressure": profile.wave_working_set_bytes / device.l2_bytes,
         "l2_pressure": profile.working_set_bytes / device.l2_bytes,

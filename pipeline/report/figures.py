@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from pipeline.analytical import transit
-from pipeline.analytical.average_warp import SCHEDULERS
 from pipeline.analytical.roofline import PRECISIONS, peak_flops_per_s
+from pipeline.devices import SCHEDULERS
 from pipeline.prediction import Result
 from pipeline.prediction.wording import duration, ratio
 from pipeline.report.chart import Axis, Chart, log_axis, short_number

@@ -103,6 +103,29 @@ __global__ void walk_table(float* x, int length, int passes) {
         for (int k = 0; k < length; k++) v = v * v + table[k];
     x[I] = v;
 }
+__global__ void look_up(float* x, int mask, int n) {
+    float v = 0;
+    for (unsigned k = 0; k < n; k++) v += table[(k + threadIdx.x) * 2654435761u >> 8 & mask];
+    x[I] = v;
+}
+__global__ void own_rows(const float* x, float* y, int n) {
+    float sum = 0;
+    #pragma unroll 1
+    for (int k = 0; k < n; k++) sum += x[I * n + k];
+    y[I] = sum;
+}
+template <bool Waits> __global__ void one_warp_works(const int* next, int* end, int n) {
+    int at = I & 1023;
+    for (int k = 0; k < (threadIdx.x < 32 ? n : 1); k++) at = __ldcv(next + at);
+    if (Waits) __syncthreads();
+    end[I] = at;
+}
+__global__ void hailstones(unsigned long long x, int* steps) {
+    int count = 0;
+    for (; x != 1; count++) x = x % 2 ? 3 * x + 1 : x / 2;
+    steps[I] = count;
+}
+__global__ void roots(double* x) { x[I] = sqrt(x[I]); }
 __global__ void long_code(float* x) {
     float v = x[I];
     #pragma unroll
@@ -232,10 +255,12 @@ def test_local_stores_are_written_through_to_l2():
     assert traced.counts.l2_write_bytes / (132 * 128) == pytest.approx(1000 + 64 + 1, rel=0.01)
 
 
-def test_an_atomic_holds_an_l2_slice_for_two_cycles_a_sector():
+def test_an_atomic_holds_an_l2_slice_for_longer_than_a_read():
     result = estimate("add_each", 2**13, 256)
     slice_cycles_per_s = H100.l2_bytes_per_s / H100.l2_slice_bytes
-    assert result.bounds_s["L2 bandwidth"] == pytest.approx(2 * 2**18 / slice_cycles_per_s)
+    assert result.bounds_s["L2 bandwidth"] * slice_cycles_per_s / 2**18 == pytest.approx(
+        1.6, rel=0.1
+    )
 
 
 def test_more_warps_retry_a_shared_float_atomic_more_often():
@@ -276,12 +301,47 @@ def test_a_maximum_by_swapping_takes_a_few_turns_a_thread():
     assert threads <= swapping("swap_in<false>", 2**14, 256) < 8 * threads
 
 
-def test_constants_miss_only_where_a_block_reads_more_than_their_cache():
+def test_constants_miss_where_many_blocks_walk_more_than_their_cache():
+    def bound_s(length, threads):
+        passes, blocks = 32000 // length, 132 * 2048 // threads
+        walk = estimate("walk_table", blocks, threads, length=length, passes=passes)
+        return walk.time_s
+
+    assert bound_s(16000, 256) > 1.5 * bound_s(16000, 1024)
+    assert bound_s(128, 256) == pytest.approx(bound_s(128, 1024), rel=0.1)
+
+
+def test_scattered_constants_cost_more_beyond_their_cache():
     small, large = (
-        cycles(estimate("walk_table", 132 * 8, 256, length=length, passes=32000 // length))
-        for length in (400, 16000)
+        estimate("look_up", 132 * 8, 256, mask=mask, n=256).bounds_s["constant cache"]
+        for mask in (511, 4095)
     )
     assert large > 3 * small
+
+
+def test_lanes_that_walk_their_own_rows_miss_together():
+    step = cycles(estimate("own_rows", 1, 32, n=2**14)) / 2**14
+    missing_always = cycles(estimate("own_rows", 1, 32, n=2**14 + 1)) / 2**14
+    assert step < 0.6 * missing_always
+
+
+def test_warps_that_end_early_make_room_unless_a_barrier_holds_them():
+    ring = Buffer("next", Fill(Pattern.CYCLE, 1024))
+    free, held = (
+        estimate(f"one_warp_works<{waits}>", 2**15, 256, n=100, next=ring).time_s
+        for waits in ("false", "true")
+    )
+    assert 1.2 < held / free < 8
+
+
+def test_a_loop_of_64_bit_integers_is_not_taken_for_an_unrolled_one():
+    traced = profile("hailstones", 1, 32, x=27)
+    code, table = read_code(traced.kernel), traced.instructions
+    assert code.weigh(table.ptx_line, table.executed).max() == 111
+
+
+def test_a_square_root_skips_its_slow_path():
+    assert profile("roots", 1, 32).mix["fp64"] < 12
 
 
 def test_long_code_takes_longer_to_start_cold():

@@ -8,8 +8,7 @@ from pipeline.ptx.layout import SECTOR_BYTES
 from pipeline.trace import Profile
 from pipeline.trace.profile import Instructions, Swap
 
-# Against an integer one: on one address, and among the other sectors of a slice.
-_FLOAT_ATOMIC_COST, _FLOAT_SLICE_COST = 2.4, 1.5
+_FLOAT_ATOMIC_COST = 2.4  # against an integer one, on one sector
 _FIRST_WAVE_TRIES = 1.3  # of a thread that looks before it swaps
 
 
@@ -21,14 +20,11 @@ def atomic_cycles(work: Work, profile: Profile, device: Device) -> float:
         return 0.0
     is_float = np.array([".f" in traced.opcode[row] for row in rows])
     floats = np.average(is_float, weights=traced.requests[rows])
-    uncombined = work.collisions @ atomics / max(traced.collisions[rows].sum(), 1)
-    on_address = max(profile.hottest_atomics * uncombined, profile.hottest_atomic_requests)
     operations = (work.sectors + work.collisions - work.requests) @ atomics
-    on_slice = min(on_address * profile.atomic_crowding, operations)
-    turns = max(
-        on_address * (1 + (_FLOAT_ATOMIC_COST - 1) * floats),
-        on_slice * (1 + (_FLOAT_SLICE_COST - 1) * floats),
-    )
+    uncombined = operations / (traced.sectors + traced.collisions - traced.requests)[rows].sum()
+    on_sector = max(profile.hottest_atomics * uncombined, profile.hottest_atomic_requests)
+    on_sector *= 1 + (_FLOAT_ATOMIC_COST - 1) * floats
+    turns = max(on_sector, profile.hottest_slice_turns * uncombined)
 
     resident = work.warps_per_sm * work.sms / (profile.launch.blocks * work.warps_per_block)
     # Of the threads that reach a swap, the share that want the busiest sector.

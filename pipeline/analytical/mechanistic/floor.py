@@ -1,7 +1,6 @@
 """The time that no launch can beat."""
 
-from pipeline.analytical.mechanistic.demands import SCHEDULERS
-from pipeline.devices import Device
+from pipeline.devices import SCHEDULERS, Device
 from pipeline.trace import Profile
 
 _CLOCK_HEADROOM = 1.15  # a cool card boosts above its usual clock

@@ -1,18 +1,15 @@
 """From one block's cost to a launch's time: waves, the tail, imbalance and the launch itself."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from pipeline.analytical.estimate import Estimate
-from pipeline.analytical.mechanistic.demands import (
-    GPU_RESOURCES,
-    SM_RESOURCES,
-    gpu_demands,
-    sm_demands,
-)
 from pipeline.analytical.mechanistic.floor import floor_s
-from pipeline.analytical.mechanistic.queueing import block_cost, wave_cycles
+from pipeline.analytical.mechanistic.gpu_demands import GPU_RESOURCES, gpu_demands
+from pipeline.analytical.mechanistic.queueing import BlockCost, block_cost, wave_cycles
+from pipeline.analytical.mechanistic.sm_demands import SM_RESOURCES, sm_demands
 from pipeline.analytical.mechanistic.timeline import solo_timeline
 from pipeline.analytical.mechanistic.work import Work, machine_work
 from pipeline.devices import Device
@@ -22,6 +19,9 @@ BOUNDS = (*SM_RESOURCES, *GPU_RESOURCES, "latency", "launch")
 
 _COLD_START_S = 1.5e-6  # nothing overlaps the launch, and code and constants come from DRAM
 _COLD_FETCH_CYCLES = 7.0  # for each instruction, where the code is long
+_RAMP_WAITS = 2.5  # to fill the memory system's queues, and to drain them
+_EARLY_RELEASE = 0.64  # a block holds its place for its time × its warps' balance ** this
+_BUNCHING = 0.093  # the last wave's blocks go to the SMs that come free first, and crowd them
 
 
 def estimate(profile: Profile, device: Device) -> Estimate:
@@ -32,16 +32,23 @@ def estimate(profile: Profile, device: Device) -> Estimate:
     block = block_cost(timeline, on_sm, work.critical, work.warps_per_block, device)
     shared = gpu_demands(work, profile, device)
 
-    def wave(size: int) -> float:
-        return wave_cycles(block, math.ceil(size / profile.sms), shared, size / blocks)
-
     full, rest = divmod(blocks, slots * profile.sms)
     waves = full + (rest > 0)
-    even = full * wave(slots * profile.sms) + (wave(rest) if rest else 0.0)
+    # A warp that ends early makes room for those of the next block, unless a barrier holds it.
+    is_free = not profile.counts.barriers and profile.occupancy.limiter in ("warps", "registers")
+    held = profile.warp_balance ** (_EARLY_RELEASE * is_free * (1 - 1 / waves))
+    steady = replace(block, cycles=block.cycles * held)
+
+    def wave(size: int, cost: BlockCost) -> float:
+        spread = math.ceil(size / profile.sms)
+        resident = spread + _BUNCHING * (min(slots, size) - spread) * (full > 0)
+        return wave_cycles(cost, resident, shared, size / blocks)
+
+    even = full * wave(slots * profile.sms, steady) + (wave(rest, block) if rest else 0.0)
     demands = [*(block.demands * math.ceil(blocks / profile.sms)), *shared.cycles]
     # The launch's own cost stands for the first block's turnover.
     turnover = device.block_turnover_cycles
-    ramps = min(2 * block.wait_cycles, block.latency_cycles - turnover)  # filling up, and draining
+    ramps = min(_RAMP_WAITS * block.wait_cycles, block.latency_cycles - turnover)
     further = max(block.cycles - turnover - block.wait_cycles, 0)
     straggler = _straggler_cycles(profile, further, even)
     by_instruction = np.vstack([on_sm * math.ceil(blocks / profile.sms), shared.by_instruction])

@@ -11,22 +11,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pipeline.analytical.mechanistic.demands import SCHEDULERS, GpuDemands, per_scheduler
+from pipeline.analytical.mechanistic.gpu_demands import GpuDemands
+from pipeline.analytical.mechanistic.sm_demands import per_scheduler
 from pipeline.analytical.mechanistic.timeline import Timeline
 from pipeline.analytical.mechanistic.work import ratio
-from pipeline.devices import Device
+from pipeline.devices import SCHEDULERS, Device
 
-_RESOURCE_SHARPNESS = 3.5  # between the resources of an SM
-_GPU_SHARPNESS = 7.0  # between those that all SMs share
-_WARP_KNEE, _BLOCK_KNEE, _KNEE_GROWTH = 1.5, 2.1, 0.36  # exponent: knee + growth × sqrt(customers)
-_WARP_LAUNCH_CYCLES = 1.0
-_BARRIER_WARP_CYCLES = 1.0
+_PIPE_SHARPNESS = 3.3  # between an SM's arithmetic pipes, or between its L1 and its port
+_SM_SHARPNESS = 6.2  # between those two groups
+_GPU_SHARPNESS = 6.8  # between the resources that all SMs share
+_WARP_KNEE, _BLOCK_KNEE, _KNEE_GROWTH = 1.6, 1.98, 0.27  # exponent: knee + growth × sqrt(customers)
+_WARP_LAUNCH_CYCLES = 1.2
+_BARRIER_WARP_CYCLES = 0.8
+_LOCKSTEP_WAITS = 1.2  # at the start of a phase, which nothing hides
 
-# Shares of the idle latency that a wait gains: from chance alone, and from the traffic of others.
-_DRAM_SPREAD = 0.02
-_DRAM_QUEUE = 0.025
-_L2_QUEUE = 0.4
-_SATURATION = 0.6  # a queue is bounded, so it grows as busy / (1 - this × busy)
+# Shares of the idle latency that a wait gains from the traffic of others.
+_DRAM_QUEUE = 0.051
+_L2_QUEUE = 0.38
+_SATURATION = 0.56  # a queue is bounded, so it grows as busy / (1 - this × busy)
 _FIXED_POINT_STEPS = 4
 
 
@@ -57,16 +59,18 @@ def _smooth_max(first: float, second: float, exponent: float) -> float:
     return large * (1 + (small / large) ** exponent) ** (1 / exponent)
 
 
-def _crowding(warps: int) -> float:
+def _crowding(warps: float) -> float:
     """A warp stays on one scheduler, so 5 warps take as long there as 8."""
     return math.ceil(warps / SCHEDULERS) * SCHEDULERS / warps
 
 
 def _contention(demands: np.ndarray, sharers: np.ndarray, knee: float) -> np.ndarray:
     """The busiest resource's demand, scaled to nothing for a customer that has it to itself."""
-    issue, fp32, *others = demands * (1 - sharers**-knee) ** (1 / knee)
+    issue, fp32, *pipes, l1, port, constants = demands * (1 - sharers**-knee) ** (1 / knee)
     # A full-rate FP32 pipe takes an instruction whenever one issues, so the two are one queue.
-    return _norm(np.array([np.maximum(issue, fp32), *others]), _RESOURCE_SHARPNESS)
+    arithmetic = _norm(np.array([np.maximum(issue, fp32), *pipes]), _PIPE_SHARPNESS)
+    memory = _norm(np.array([l1, port]), _PIPE_SHARPNESS)
+    return _norm(np.array([arithmetic, memory, constants]), _SM_SHARPNESS)
 
 
 def block_cost(
@@ -86,7 +90,7 @@ def block_cost(
     )
     by_phase = np.array([np.bincount(phase, row) for row in demands])
     # Warps start a phase together, so nothing hides their first wait. Then they drift apart.
-    first = np.minimum(ratio(repeats, waits), 1.0)
+    first = np.minimum(ratio(repeats * _LOCKSTEP_WAITS, waits), 1.0)
     alone = busy + memory * (1 - first)
     knee = _WARP_KNEE + _KNEE_GROWTH * math.sqrt(warps)
     active = np.clip(ratio(by_phase[0] * SCHEDULERS, np.bincount(phase, critical)), 1, warps)
@@ -119,7 +123,7 @@ def block_cost(
     )
 
 
-def wave_cycles(block: BlockCost, resident: int, gpu: GpuDemands, share: float) -> float:
+def wave_cycles(block: BlockCost, resident: float, gpu: GpuDemands, share: float) -> float:
     """The time of `resident` blocks on the busiest SM, while the GPU does `share` of its work."""
     demands = resident * block.demands
     demands[block.per_scheduler] *= _crowding(resident * block.warps)
@@ -141,11 +145,9 @@ def wave_cycles(block: BlockCost, resident: int, gpu: GpuDemands, share: float) 
 
 
 def _queued_cycles(block: BlockCost, gpu: GpuDemands, rate: float) -> float:
-    """What a block's waits gain. The last of n requests comes later by about ln(n) spreads."""
+    """What a block's waits gain. The last of n requests comes later by about ln(n) queues."""
     l2_busy, dram_busy = gpu.l2_cycles * rate, gpu.dram_cycles * rate
     l2_queue = _L2_QUEUE * l2_busy / (1 - _SATURATION * l2_busy)
     dram_queue = dram_busy * (_DRAM_QUEUE / (1 - _SATURATION * dram_busy) + gpu.write_delay)
-    tail = math.log(block.dram_requests)
-    return block.l2_wait_cycles * l2_queue + block.dram_wait_cycles * (
-        _DRAM_SPREAD * tail + dram_queue * (1 + tail)
-    )
+    dram_queue *= 1 + math.log(block.dram_requests)
+    return block.l2_wait_cycles * l2_queue + block.dram_wait_cycles * dram_queue

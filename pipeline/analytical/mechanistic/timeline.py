@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pipeline.analytical.mechanistic.demands import LOADS, l1_cycles
-from pipeline.analytical.mechanistic.work import Work, ratio
+from pipeline.analytical.mechanistic.sm_demands import l1_cycles
+from pipeline.analytical.mechanistic.work import LOADS, Work, ratio
 from pipeline.devices import Device
 from pipeline.sass import INSTRUCTION_BYTES, NO_SCOREBOARD, Block
 from pipeline.workload import WARP_LANES
 
-_TAKEN_BRANCH_CYCLES = 8.0  # on top of its stall count, to fetch from the target
+_TAKEN_BRANCH_CYCLES = 5.0  # on top of its stall count, to fetch from the target
 _CONSTANT_CYCLES = 28.0
 _TEXTURE_CYCLES = 60.0  # on top of a load's
 _OTHER_CYCLES = 22.0  # special registers and the like
@@ -23,11 +23,12 @@ _OPERAND_CYCLES = 12.0  # until a queued instruction has read its registers
 _INSTRUCTION_CACHE_BYTES = 128 * 1024
 _FETCH_CYCLES = 1.3  # for each instruction that comes from L2
 _TENSOR_CYCLES = 33.0
-# A miss holds up n ** this: of a block's warps, of an SM's that want its line, and of the SMs.
-_BLOCK_CONVOY, _SM_CONVOY, _GPU_CONVOY = 0.2, 0.9, 0.6
-_WALKING_TOUCHES = 1.5  # of a line, for each that brings a new sector
-_RECONVERGE_CYCLES = 9.0
-_CONFLICT_CYCLES = 5.0  # for each further pass of a conflicting or uncoalesced access
+_GPU_CONVOY = 0.79  # a miss in L2 holds up n ** this of the n SMs that want its line
+_GATHER_CONVOY = 0.57  # and a gather of n lines keeps step with others n ** -this as well
+_GATHER_SPREAD = 1.6
+_REQUEST_CYCLES = 1.7  # for each further line that one access sends on to L2
+_RECONVERGE_CYCLES = 13.0
+_CONFLICT_CYCLES = 1.8  # for each further pass of a conflicting or uncoalesced access
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,8 @@ def _latencies(work: Work, device: Device) -> np.ndarray:
     for pipes, cycles in by_pipe.items():
         latencies[work.on(*pipes)] = cycles
     passes = work.each(l1_cycles(work, device)) - WARP_LANES / device.lanes["lsu"]
-    return latencies + _CONFLICT_CYCLES * np.maximum(passes, 0)
+    queued = np.maximum(work.each(work.l2_requests) - 1, 0) * _REQUEST_CYCLES
+    return latencies + _CONFLICT_CYCLES * np.maximum(passes, 0) + queued
 
 
 def _misses(work: Work) -> np.ndarray:
@@ -110,16 +112,26 @@ def _misses(work: Work) -> np.ndarray:
     Warps that read the same data catch up with the first of them, and then share its waits. The
     last two rows are those chances, which don't add up: such streams tend to miss together.
     """
-    l2, fresh = work.each(work.l2_requests), work.each(work.fresh_lines)
-    from_dram = ratio(work.dram_sectors, work.l2_sectors)
-    on_sm = np.clip(ratio(fresh, l2), 1, work.warps_per_sm) ** _SM_CONVOY
-    on_gpu = np.clip(ratio(np.ones(len(l2)), from_dram), 1, work.sms) ** _GPU_CONVOY
+    l2, fresh, asking = map(work.each, (work.l2_requests, work.fresh_lines, work.fresh_requests))
+    together = np.maximum(ratio(fresh, asking), 1)  # lines that are new to a warp at once
+    is_gather = work.gathered_lines > work.lines / 2
+    in_step = np.where(is_gather, together**-_GATHER_CONVOY, 1)
+    missing = np.clip(ratio(l2, fresh), 1e-9, 1)  # of those
+    new, again = asking * _any_of(missing, together * is_gather), np.maximum(l2 - fresh, 0)
+    own = np.minimum(new + again, 1)
+    shared = np.minimum(new * np.minimum(1 / missing, work.warps_per_sm) ** in_step + again, 1)
     # DRAM sends sectors in pairs, so a warp that walks through them one by one waits for half.
-    is_walking = work.lines > _WALKING_TOUCHES * work.fresh_lines
-    paired = np.where(is_walking, np.clip(ratio(work.l2_sectors, work.l2_requests) / 2, 0, 1), 1)
-    own, shared = l2 * work.warps_per_block**_BLOCK_CONVOY, l2 * on_sm
-    farther = from_dram * paired
-    return np.array([own, own * farther, l2 * from_dram, shared, shared * farther * on_gpu])
+    paired = np.where(l2 > 2 * fresh, 1, ratio(work.far_requests, work.fresh_requests))
+    farther = paired * _any_of(work.dram_share, l2 * is_gather)
+    on_gpu = np.minimum(1 / np.maximum(work.dram_share, 1e-9), work.sms) ** (
+        _GPU_CONVOY * ~is_gather
+    )
+    return np.array([own, own * farther, l2 * work.dram_share, shared, shared * farther * on_gpu])
+
+
+def _any_of(share: np.ndarray, lines: np.ndarray) -> np.ndarray:
+    """A gather waits if any of its lines misses, but most misses come together, early on."""
+    return np.minimum(share * (1 + _GATHER_SPREAD * np.log(np.maximum(lines, 1))), 1)
 
 
 class _Walk:

@@ -9,6 +9,9 @@ from pipeline.sass import PIPES, Code, read_code
 from pipeline.trace import Profile
 from pipeline.workload import WARP_LANES
 
+LOADS = ("global_load", "local_load", "texture")
+STORES = ("global_store", "local_store")
+
 _RIVAL_SHARE = 0.65  # of a block's other warps, those that retry a shared address at the same time
 
 _PIPES_OF_ACCESS = {
@@ -27,6 +30,8 @@ _COLUMNS = (
     "sectors",
     "lines",
     "fresh_lines",
+    "fresh_requests",
+    "far_requests",
     "gathered_lines",
     "wavefronts",
     "l2_sectors",
@@ -51,6 +56,8 @@ class Work:
     sectors: np.ndarray
     lines: np.ndarray
     fresh_lines: np.ndarray
+    fresh_requests: np.ndarray
+    far_requests: np.ndarray
     gathered_lines: np.ndarray
     wavefronts: np.ndarray
     l2_sectors: np.ndarray
@@ -61,6 +68,11 @@ class Work:
 
     def on(self, *pipes: str) -> np.ndarray:
         return self.code.machine.runs_on(*pipes)
+
+    @property
+    def dram_share(self) -> np.ndarray:
+        """Of the sectors that reach L2."""
+        return np.minimum(ratio(self.dram_sectors, self.l2_sectors), 1)
 
     def each(self, total: np.ndarray) -> np.ndarray:
         """A total, for one run of the instruction."""
@@ -123,8 +135,7 @@ def _add_spills(work: Work, profile: Profile) -> None:
     if not spills.any():
         return
     lines = spills * work.code.machine.width_bytes * WARP_LANES / LINE_BYTES
-    stacks_bytes = profile.kernel.stack_bytes * profile.occupancy.warps_per_sm * WARP_LANES
-    kept = min(profile.l1_capacity_bytes / max(stacks_bytes, 1), 1.0)
+    kept = min(profile.l1_capacity_bytes / max(profile.stacks_bytes, 1), 1.0)
     missed = lines * (1 - kept * work.on("local_load"))
     for column, amount in (
         (work.requests, spills),
