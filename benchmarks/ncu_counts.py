@@ -5,7 +5,8 @@
 
 Give both the same --gpu, and the same corpus. ncu flushes the caches before each launch, so the
 counts are compared with a cold trace. Writes that are still in L2 when a kernel ends are missing
-from ncu's DRAM bytes, which is why reads are also shown alone.
+from ncu's DRAM bytes. So ours may exceed those by as many writes as L2 can keep, and reads are also
+shown alone.
 """
 
 import argparse
@@ -102,6 +103,9 @@ def compare(path: Path, device: Device) -> None:
             ours = getattr(profile.counts, count)
             theirs = sum(float(row[metric].replace(",", "")) for metric in metrics)
             theirs *= SECTOR_BYTES if count.startswith("l2_") else 1
+            if count == "dram_bytes":
+                kept = min(profile.counts.dram_write_bytes, device.l2_bytes * device.l2_dirty_share)
+                theirs = min(max(ours, theirs), theirs + kept)
             if ours or theirs:
                 errors[count].append(abs(ours - theirs) / (theirs or ours))
                 if errors[count][-1] > goal:

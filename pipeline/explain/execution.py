@@ -176,8 +176,9 @@ def imbalance(profile: Profile, device: Device) -> Finding | None:
     heaviest = float(profile.block_work.max(initial=1))
     if heaviest < _IMBALANCE:
         return None
+    even = np.ones_like(profile.block_work)
     return Finding(
         f"imbalance: the busiest block does {heaviest:.3g} times the average block's work",
         "share the work evenly, or start the heavy blocks first",
-        replace(profile, block_work=np.ones_like(profile.block_work)),
+        replace(profile, block_work=even, block_paths=even),
     )

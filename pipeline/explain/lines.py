@@ -21,11 +21,11 @@ def line_shares(profile: Profile, device: Device) -> dict[int, float]:
     """
     work, table = machine_work(profile), profile.instructions
     timeline = solo_timeline(work, device)
-    l2_cycles, dram_cycles = gpu_demands(work, profile, device).by_instruction
+    l2_cycles, dram_cycles, atomic_cycles = gpu_demands(work, profile, device).by_instruction
     uses = dict(zip(SM_RESOURCES, sm_demands(work, profile, device), strict=True)) | {
         "L2 bandwidth": l2_cycles,
         "DRAM bandwidth": dram_cycles,
-        "global atomics": work.requests * work.on("global_atomic"),
+        "global atomics": atomic_cycles,
         "latency": timeline.busy_cycles + timeline.memory_cycles,
     }
     bounds_s = estimate(profile, device).bounds_s

@@ -30,7 +30,7 @@ class Machine:
     is_swap: np.ndarray  # a shared atomic done by a compare-and-swap loop
     counts_lanes: np.ndarray  # a shared increment that adds up the lanes on one address at once
     reads_constants: np.ndarray  # takes a `__constant__` value as an operand, or by ULDC
-    operand_cycles: np.ndarray  # to read its registers: 1, or more where FP32 operands conflict
+    operand_cycles: np.ndarray  # to read its registers: 1, or more where float operands conflict
 
     target: np.ndarray  # index of the instruction that a BRA or CALL goes to; else -1
     may_jump: np.ndarray  # in a warp whose lanes are together
@@ -106,8 +106,9 @@ def _operand_cycles(bits: _Bits, name: np.ndarray) -> np.ndarray:
     """Even and odd registers are two banks, and each gives one operand a cycle.
 
     A `.reuse` flag keeps an operand for the next instruction, and neighbours share their reads.
+    A double takes one register of each bank, and its instruction has two cycles.
     """
-    form, is_fma = bits(9, 3), name == "FFMA"
+    form, is_fma = bits(9, 3), np.isin(name, ("FFMA", "DFMA"))
     second, third = bits(32, 8), bits(64, 8)
     swapped = (form == 2) | (form == 3) | (form == 7)  # the constant comes third
     operands = (
@@ -121,5 +122,7 @@ def _operand_cycles(bits: _Bits, name: np.ndarray) -> np.ndarray:
         is_read = (register != _ZERO_REGISTER) & (register != kept)
         for bank in (0, 1):
             reads[bank] += is_read & (register % 2 == bank)
+    doubles = np.maximum(reads.sum(axis=0) / 2, 1)
     reads *= np.isin(name, ("FFMA", "FADD", "FMUL"))
-    return np.maximum((reads + np.roll(reads, 1, axis=1)).max(axis=0) / 2, 1)
+    singles = np.maximum((reads + np.roll(reads, 1, axis=1)).max(axis=0) / 2, 1)
+    return np.where(name == "DFMA", doubles, singles)

@@ -38,6 +38,7 @@ class LaunchTrace:
     tallies: Mapping[str, np.ndarray]  # the launch's, by memory step and space
     visits: np.ndarray  # as in `Sample`, for the launch
     block_work: np.ndarray
+    block_paths: np.ndarray
     block_shares: np.ndarray
     warp_balance: float
     locality: Locality
@@ -154,7 +155,12 @@ def trace_launch(
     regions = memory.regions
     footprints = {n: _footprint(n, regions[n], *ends, locality) for n, ends in touched.items()}
     work = np.array([sample.instructions for sample in samples])
-    busiest = weights @ [sample.busiest_warp for sample in samples] * launch.warps_per_block
+    paths = np.array([sample.busiest_warp for sample in samples])
+    busiest = weights @ paths * launch.warps_per_block
+
+    def relative(amounts: np.ndarray) -> np.ndarray:
+        return amounts / max(weights @ amounts / launch.blocks, 1e-9)
+
     stack = Stack(binding.kernel.stack_bytes)
     if tallies["requests"][:, Space.LOCAL].any():
         sampler.run(reference, recording=Space.LOCAL)
@@ -163,7 +169,8 @@ def trace_launch(
         sliced=sliced,
         tallies=tallies,
         visits=visits,
-        block_work=work / max(weights @ work / launch.blocks, 1e-9),
+        block_work=relative(work),
+        block_paths=np.minimum(relative(paths), relative(work)),
         block_shares=weights / launch.blocks,
         warp_balance=float(weights @ work / busiest) if busiest else 1.0,
         locality=locality,

@@ -106,6 +106,7 @@ class Profile:
     mix: Mapping[str, float]  # machine instructions by pipe, as `pipeline.sass` names them
     footprints: Mapping[str, Footprint]  # by buffer name
     block_work: np.ndarray  # each sampled block's instructions over the mean, in launch order
+    block_paths: np.ndarray  # the same of its busiest warp, if that is less
     block_shares: np.ndarray  # the share of the grid that each stands for
     warp_balance: float  # a block's mean warp's instructions over its busiest warp's
     hottest_atomics: float  # turns that global atomics take at the busiest 32-byte sector

@@ -110,6 +110,7 @@ def _profile(
         mix=mix,
         footprints=trace.footprints,
         block_work=trace.block_work,
+        block_paths=trace.block_paths,
         block_shares=trace.block_shares,
         warp_balance=trace.warp_balance,
         hottest_atomics=on_sector,

@@ -15,18 +15,18 @@ GPU_RESOURCES = ("L2 bandwidth", "DRAM bandwidth", "global atomics", "block disp
 
 # L2's work, in sectors of the calibration's streaming reads.
 _READ_COST = 0.92  # a kernel's reads come a little cheaper
-_FILL_COST, _DRAIN_COST = 0.62, 0.29  # for each sector that comes from DRAM, or goes to it
+_FILL_COST, _DRAIN_COST = 0.7, 0.29  # for each sector that comes from DRAM, or goes to it
 _HANDED_LINE_COST = 5.1
 _LOCAL_WRITE_COST = 1.35  # against a global one
 _SUBWORD_WRITE_COST = 1.3  # against a partial write of whole words
-_ATOMIC_SLICE_CYCLES = 1.52  # for each sector
+_ATOMIC_SLICE_CYCLES = 1.5  # for each sector
 _REPLAY_COST = 1.3  # of a further turn at that sector
 
 # DRAM's work, in bytes of streaming reads. These add shares to what is moved.
-_SHORT_RUN_COST = 0.47  # opening a page for 64 bytes
+_SHORT_RUN_COST = 0.48  # opening a page for 64 bytes
 _LONE_WRITE_COST = 0.85  # writing one sector of a pair
 _HALF_LINE_READ_COST, _HALF_LINE_WRITE_COST = 0.043, 0.22  # requests for half a line or less
-_LOOP_COST, _MIXED_LOOP_COST = 0.062, 0.076  # warps in a long loop drift apart, over many pages
+_LOOP_COST, _MIXED_LOOP_COST = 0.064, 0.076  # warps in a long loop drift apart, over many pages
 _HANDED_LINE_BYTES = 39.0
 _LIVE_STACK_SHARE = 0.6  # of the resident stacks, what L2 must hold at one time
 
@@ -37,7 +37,7 @@ class GpuDemands:
     dram_cycles: float
     atomic_cycles: float
     dispatch_cycles: float
-    by_instruction: np.ndarray  # rows for L2 and DRAM
+    by_instruction: np.ndarray  # rows for L2, DRAM and atomics
     write_delay: float  # what writes add to a read's latency, as a share, when DRAM is saturated
 
     @property
@@ -61,12 +61,13 @@ def gpu_demands(work: Work, profile: Profile, device: Device) -> GpuDemands:
         + handed * _HANDED_LINE_BYTES * work.dram_share
     )
     dram = dram_bytes / device.dram_bytes_per_s * clock_hz
+    turns, atomics = atomic_cycles(work, profile, device), work.sectors * work.on("global_atomic")
     return GpuDemands(
         l2_cycles=float(l2.sum()),
         dram_cycles=float(dram.sum()),
-        atomic_cycles=atomic_cycles(work, profile, device),
+        atomic_cycles=turns,
         dispatch_cycles=profile.launch.blocks * device.block_dispatch_s * clock_hz,
-        by_instruction=np.array([l2, dram]),
+        by_instruction=np.array([l2, dram, atomics * (turns / max(atomics.sum(), 1))]),
         write_delay=mixing * device.dram_write_delay,
     )
 

@@ -19,9 +19,9 @@ BOUNDS = (*SM_RESOURCES, *GPU_RESOURCES, "latency", "launch")
 
 _COLD_START_S = 1.5e-6  # nothing overlaps the launch, and code and constants come from DRAM
 _COLD_FETCH_CYCLES = 7.0  # for each instruction, where the code is long
-_RAMP_WAITS = 2.5  # to fill the memory system's queues, and to drain them
-_EARLY_RELEASE = 0.64  # a block holds its place for its time × its warps' balance ** this
-_BUNCHING = 0.093  # the last wave's blocks go to the SMs that come free first, and crowd them
+_RAMP_WAITS = 2.7  # to fill the memory system's queues, and to drain them
+_EARLY_RELEASE = 0.75  # a block holds its place for its time × its warps' balance ** this
+_BUNCHING = 0.1  # the last wave's blocks go to the SMs that come free first, and crowd them
 
 
 def estimate(profile: Profile, device: Device) -> Estimate:
@@ -49,8 +49,7 @@ def estimate(profile: Profile, device: Device) -> Estimate:
     # The launch's own cost stands for the first block's turnover.
     turnover = device.block_turnover_cycles
     ramps = min(_RAMP_WAITS * block.wait_cycles, block.latency_cycles - turnover)
-    further = max(block.cycles - turnover - block.wait_cycles, 0)
-    straggler = _straggler_cycles(profile, further, even)
+    straggler = _straggler_cycles(profile, block, even, turnover + block.wait_cycles)
     by_instruction = np.vstack([on_sm * math.ceil(blocks / profile.sms), shared.by_instruction])
     apart = _unoverlapped_cycles(work, by_instruction) / waves
     busiest = max(*demands, by_instruction.sum(axis=1).max() + apart)
@@ -59,7 +58,7 @@ def estimate(profile: Profile, device: Device) -> Estimate:
     launch_s = device.launch_s + max(_COLD_START_S, float(fetch_s)) * (profile.cache == "cold")
 
     in_turn = block.latency_cycles * waves - turnover
-    longest = (block.latency_cycles - turnover - block.wait_cycles) * profile.block_work.max()
+    longest = (block.latency_cycles - turnover - block.wait_cycles) * profile.block_paths.max()
     bounds = [*demands, min(max(in_turn, longest), cycles)]
     bounds_s = [float(bound / device.clock_hz) for bound in bounds]
     return Estimate(
@@ -77,19 +76,21 @@ def _unoverlapped_cycles(work: Work, demands: np.ndarray) -> float:
     return float(stages.max(axis=0).sum() - stages.sum(axis=1).max())
 
 
-def _straggler_cycles(profile: Profile, further_cycles: float, even_cycles: float) -> float:
-    """When the last block ends, if blocks start in order and some have more to do than others.
-
-    `further_cycles` is what an average block's work adds to a block that has an SM to itself.
-    """
+def _straggler_cycles(profile: Profile, block: BlockCost, even_cycles: float, idle: float) -> float:
+    """When the last block ends, if blocks start in order and some have more to do than others."""
     work, shares = profile.block_work, profile.block_shares
     if len(work) < 2 or work.max() < 1.01:
         return 0.0
     resident = min(profile.occupancy.blocks_per_sm * profile.sms / profile.launch.blocks, 1.0)
-    done = np.cumsum(work * shares) / (work @ shares)
-    waiting = np.clip((np.cumsum(shares) - resident) / resident, 0, 1)
-    starts = np.maximum(done - resident * np.maximum(work, 1), 0) * waiting * even_cycles
-    # A heavy block shares its SM for an average block's time, and then has it to itself.
-    crowded = even_cycles * resident
-    lengths = np.minimum(work, 1) * crowded + np.maximum(work - 1, 0) * further_cycles
-    return float((starts + lengths).max())
+    begun, done = np.cumsum(shares), np.cumsum(work * shares) / (work @ shares)
+    # A block shares its SM for as long as the blocks that start about then take, and then has it.
+    firsts = np.clip(begun - shares / 2 - resident / 2, 0, 1 - resident)
+    before, after = np.interp([firsts, firsts + resident], np.append(0, begun), np.append(0, done))
+    others = np.maximum((after - before) / resident, 1)
+    waiting = np.clip((begun - resident) / resident, 0, 1)
+    starts = np.maximum(done - resident * np.maximum(work, others), 0) * waiting * even_cycles
+    crowded = np.minimum(work, others) * even_cycles * resident
+    # Alone, its time follows its longest path as far as it waits, and else all of its work.
+    waits = min(block.latency_cycles / block.cycles, 1)
+    rest = np.maximum(profile.block_paths**waits * work ** (1 - waits) - others, 0)
+    return float((starts + crowded + rest * max(block.cycles - idle, 0)).max())

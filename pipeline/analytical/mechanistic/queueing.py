@@ -18,16 +18,17 @@ from pipeline.analytical.mechanistic.work import ratio
 from pipeline.devices import SCHEDULERS, Device
 
 _PIPE_SHARPNESS = 3.3  # between an SM's arithmetic pipes, or between its L1 and its port
-_SM_SHARPNESS = 6.2  # between those two groups
-_GPU_SHARPNESS = 6.8  # between the resources that all SMs share
-_WARP_KNEE, _BLOCK_KNEE, _KNEE_GROWTH = 1.6, 1.98, 0.27  # exponent: knee + growth × sqrt(customers)
+_SM_SHARPNESS = 6.9  # between those two groups
+_GPU_SHARPNESS = 7.0  # between the resources that all SMs share
+_WARP_KNEE, _BLOCK_KNEE, _KNEE_GROWTH = 1.6, 1.95, 0.27  # exponent: knee + growth × sqrt(customers)
 _WARP_LAUNCH_CYCLES = 1.2
-_BARRIER_WARP_CYCLES = 0.8
+_BARRIER_WARP_CYCLES = 0.9
+_BARRIER_STALL_CYCLES = 7.0  # of that latency, which the timeline has counted
 _LOCKSTEP_WAITS = 1.2  # at the start of a phase, which nothing hides
 
 # Shares of the idle latency that a wait gains from the traffic of others.
-_DRAM_QUEUE = 0.051
-_L2_QUEUE = 0.38
+_DRAM_QUEUE = 0.055
+_L2_QUEUE = 0.36
 _SATURATION = 0.56  # a queue is bounded, so it grows as busy / (1 - this × busy)
 _FIXED_POINT_STEPS = 4
 
@@ -103,7 +104,9 @@ def block_cost(
     exposed = first + (1 - first) * ratio(alone, together) ** (knee - 1)
     phases = memory * first + together
 
-    barrier_cycles = device.barrier_latency_cycles + _BARRIER_WARP_CYCLES * (warps - 1)
+    barrier_cycles = (
+        device.barrier_latency_cycles - _BARRIER_STALL_CYCLES + _BARRIER_WARP_CYCLES * (warps - 1)
+    )
     idle = device.block_turnover_cycles + _WARP_LAUNCH_CYCLES * warps
     idle += barrier_cycles * repeats[barriers > 0].sum()
     cycles = float(phases.sum() + idle)

@@ -27,11 +27,13 @@ SM_RESOURCES = (
 
 _SHARED = ("shared_load", "shared_store", "shared_atomic")
 
-_BANK_COST = 0.52  # of a conflict between register banks; the operand collector hides the rest
-_FILL_CYCLES = 0.43  # of L1's banks, to write a line that missed
-_MISS_CYCLES = 0.44  # of L1, for each request that it sends on
+_FULL_RATES = {"fp32": SCHEDULERS * WARP_LANES, "fp64": SCHEDULERS * WARP_LANES // 2}
+_FP32_BANK_COST, _FP64_BANK_COST = 1.0, 0.6  # of a conflict between register banks
+_FILL_CYCLES = 0.37  # of L1's banks, to write a line that missed
+_MISS_CYCLES = 0.51  # of L1, for each request that it sends on
 _TAGS_PER_CYCLE = 4
-_TAG_SPREAD = 0.41  # of n random lines, the busiest tag bank has this × sqrt(n) over its share
+_TAG_SPREAD = 0.42  # of n random lines, the busiest tag bank has this × sqrt(n) over its share
+_SPREAD_LINES = 8  # a request with more is as good as random
 _TEXTURE_LANES = 4
 _SHARED_ATOMIC_CYCLES = {"sm_90": 1.0}  # for each further lane on one address; elsewhere, a swap's
 _SHARED_SWAP_CYCLES = 2.0
@@ -51,11 +53,14 @@ def sm_demands(work: Work, profile: Profile, device: Device) -> np.ndarray:
     def pipe(rate: float, *pipes: str) -> np.ndarray:
         return work.executed * work.on(*pipes) * (WARP_LANES / rate)
 
+    def banked(name: str, cost: float) -> np.ndarray:
+        """Only a pipe that is as fast as the register banks waits for them."""
+        is_fast = lanes[name] >= _FULL_RATES[name]
+        return pipe(lanes[name], name) * (1 + cost * is_fast * (machine.operand_cycles - 1))
+
     # Integer multiplies run on the FP32 pipe, or on one of the two where there are two.
     multiplies = pipe(lanes["imad"], "imad") + pipe(lanes["imad"] / 2, "imad_wide")
-    floats = pipe(lanes["fp32"], "fp32") + multiplies * lanes["imad"] / lanes["fp32"]
-    is_full_rate = lanes["fp32"] >= SCHEDULERS * WARP_LANES
-    operands = 1 + _BANK_COST * (machine.operand_cycles - 1) * is_full_rate
+    floats = banked("fp32", _FP32_BANK_COST) + multiplies * lanes["imad"] / lanes["fp32"]
     wide_conversions = pipe(min(lanes["fp64"], lanes["convert"]), "convert64")
     conversions = pipe(lanes["convert"], "convert", "convert64")
     reads = work.l2_sectors * work.on(*LOADS) * SECTOR_BYTES
@@ -63,9 +68,9 @@ def sm_demands(work: Work, profile: Profile, device: Device) -> np.ndarray:
     sent = work.l2_requests + work.l2_sectors * work.on(*STORES, "global_atomic")
     return np.array(
         [
-            work.executed * operands / SCHEDULERS,
+            work.executed / SCHEDULERS,
             floats,
-            pipe(lanes["fp64"], "fp64") + wide_conversions * (lanes["fp64"] < lanes["convert"]),
+            banked("fp64", _FP64_BANK_COST) + wide_conversions * (lanes["fp64"] < lanes["convert"]),
             pipe(lanes["fp16"] / 2, "fp16"),
             _larger(pipe(lanes["int"], "int", "other"), multiplies),
             pipe(lanes["sfu"], "sfu") + conversions,
@@ -85,16 +90,20 @@ def l1_cycles(work: Work, device: Device) -> np.ndarray:
     requests = np.minimum(work.requests, work.executed)
     # Turing's narrow way back also slows the second pass of a conflicting access.
     returned = np.clip(work.wavefronts, requests * words, 2 * requests * words)
+    irregular = np.where(work.lines > _SPREAD_LINES * requests, work.lines, work.gathered_lines)
     cached = np.maximum.reduce(
         [
             requests * unit_cycles,
-            work.lines / _TAGS_PER_CYCLE + _TAG_SPREAD * np.sqrt(work.gathered_lines * requests),
+            work.lines / _TAGS_PER_CYCLE + _TAG_SPREAD * np.sqrt(irregular * requests),
             work.wavefronts,
             returned * word_cycles * work.on("global_load", "local_load", *STORES),
             work.executed * (WARP_LANES / _TEXTURE_LANES) * work.on("texture"),
         ]
     )
-    fills = work.l2_sectors * work.on(*LOADS) * (_FILL_CYCLES * SECTOR_BYTES / LINE_BYTES)
+    misses = work.l2_sectors * work.on(*LOADS) * (_FILL_CYCLES * SECTOR_BYTES / LINE_BYTES)
+    misses += _MISS_CYCLES * work.l2_requests
+    # A wide access to whole lines hides some of that behind its own passes.
+    misses /= np.where(work.sectors > 2 * work.lines, np.sqrt(words), 1)
     is_swap = work.code.machine.is_swap
     turn_cycles = _SHARED_ATOMIC_CYCLES.get(device.arch, _SHARED_SWAP_CYCLES)
     turns = np.maximum(work.collisions - work.requests, 0)
@@ -108,8 +117,7 @@ def l1_cycles(work: Work, device: Device) -> np.ndarray:
     )
     shuffles = work.executed * max(WARP_LANES / device.lanes["shuffle"], unit_cycles)
     return (
-        (cached + fills + _MISS_CYCLES * work.l2_requests)
-        * work.on(*LOADS, *STORES, "global_atomic")
+        (cached + misses) * work.on(*LOADS, *STORES, "global_atomic")
         + shared * work.on(*_SHARED) * (1 + is_swap)  # a swap reads, and then writes
         + shuffles * work.on("shuffle")
     )

@@ -15,7 +15,7 @@ from pipeline.devices import Device
 from pipeline.sass import INSTRUCTION_BYTES, NO_SCOREBOARD, Block
 from pipeline.workload import WARP_LANES
 
-_TAKEN_BRANCH_CYCLES = 5.0  # on top of its stall count, to fetch from the target
+_TAKEN_BRANCH_CYCLES = 5.4  # on top of its stall count, to fetch from the target
 _CONSTANT_CYCLES = 28.0
 _TEXTURE_CYCLES = 60.0  # on top of a load's
 _OTHER_CYCLES = 22.0  # special registers and the like
@@ -23,12 +23,12 @@ _OPERAND_CYCLES = 12.0  # until a queued instruction has read its registers
 _INSTRUCTION_CACHE_BYTES = 128 * 1024
 _FETCH_CYCLES = 1.3  # for each instruction that comes from L2
 _TENSOR_CYCLES = 33.0
-_GPU_CONVOY = 0.79  # a miss in L2 holds up n ** this of the n SMs that want its line
+_GPU_CONVOY = 0.78  # a miss in L2 holds up n ** this of the n SMs that want its line
 _GATHER_CONVOY = 0.57  # and a gather of n lines keeps step with others n ** -this as well
 _GATHER_SPREAD = 1.6
-_REQUEST_CYCLES = 1.7  # for each further line that one access sends on to L2
-_RECONVERGE_CYCLES = 13.0
-_CONFLICT_CYCLES = 1.8  # for each further pass of a conflicting or uncoalesced access
+_REQUEST_CYCLES = 1.8  # for each further line that one access sends on to L2
+_RECONVERGE_CYCLES = 15.0
+_CONFLICT_CYCLES = 1.9  # for each further pass of a conflicting or uncoalesced access
 
 
 @dataclass(frozen=True)
