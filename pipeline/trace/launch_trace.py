@@ -8,7 +8,7 @@ import numpy as np
 from pipeline.cuda import Binding
 from pipeline.ptx import Interpreter, Memory, Sliced, lay_out_memory
 from pipeline.ptx.isa import Op, Space, region_address
-from pipeline.ptx.layout import LANES, SECTOR_BYTES, STREAM_CAPACITY
+from pipeline.ptx.layout import LANES, SECTOR_BYTES, STREAM_CAPACITY, TALLY
 from pipeline.ptx.regions import Region
 from pipeline.trace import guesses
 from pipeline.trace.locality import Locality, find_locality
@@ -138,7 +138,7 @@ def trace_launch(
         sampler.run(reference, recording=Space.GLOBAL)
         recorded = interpreter.stream.copy()
 
-    stacked = np.array([sample.tallies for sample in samples])
+    stacked = np.array([sample.tallies for sample in samples], TALLY)
     if not binding.kernel.stack_bytes:  # ptxas kept the local arrays in registers
         stacked[:, :, Space.LOCAL] = 0
     tallies = {name: np.tensordot(weights, stacked[name], 1) for name in TALLIES}

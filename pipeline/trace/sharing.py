@@ -31,12 +31,12 @@ class Shifted:
     weights: np.ndarray  # the bytes with each gap
 
     def bytes_of(self, blocks: np.ndarray) -> np.ndarray:
-        distinct, inner = np.ones_like(blocks), 1
+        apart, inner = np.ones_like(blocks), 1
         for extent, moving in zip(self.grid, self.moving, strict=True):
             if moving:
-                distinct = distinct * np.minimum(np.maximum(blocks / inner, 1), extent)
+                apart = apart * np.minimum(np.maximum(blocks / inner, 1), extent)
             inner *= extent
-        return np.minimum(self.gaps, distinct[:, None]) @ self.weights * np.minimum(blocks, 1)
+        return np.minimum(self.gaps, apart[:, None]) @ self.weights * np.minimum(blocks, 1)
 
 
 @dataclass(frozen=True)
@@ -67,18 +67,25 @@ class Private:
         return blocks * self.block_bytes
 
 
+def distinct(values: np.ndarray) -> np.ndarray:
+    """`np.unique` hashes, which takes several times as long."""
+    values = np.sort(values)
+    return values[np.diff(values, prepend=values[:1] - 1) > 0]
+
+
 def skew_of(blocks: Sequence[np.ndarray], window: float) -> float:
     """How much more some blocks' places overlap than they would if spread evenly in `window`."""
-    few = len(blocks) // 3
-    if not few:
+    if len(blocks) < 3:
         return 0.0
-    some, every = (np.concatenate(blocks[:count]) for count in (few, len(blocks)))
-    drawn = [sum(len(np.unique(b)) for b in blocks[:count]) for count in (few, len(blocks))]
-    filled = np.array([len(np.unique(some)), len(np.unique(every))]) / window
-    if not 0 < filled[0] < filled[1] < _CROWDED:
+    places = [distinct(block) for block in blocks]
+    pools = np.concatenate(places[: len(places) // 3]), np.concatenate(places)
+    few, many = (len(distinct(pool)) / window for pool in pools)
+    if not 0 < few < many < _CROWDED:
         return 0.0
-    reached = -np.log1p(-filled)
-    return float(np.clip(1 - np.log(reached[1] / reached[0]) / np.log(drawn[1] / drawn[0]), 0, 1))
+    growth = math.log(math.log1p(-many) / math.log1p(-few)) / math.log(
+        len(pools[1]) / len(pools[0])
+    )
+    return min(max(1 - growth, 0.0), 1.0)
 
 
 def fold(units: np.ndarray, weights: np.ndarray, unit: int, strides: Dim3, grid: Dim3) -> Shifted:

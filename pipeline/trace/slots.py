@@ -1,5 +1,6 @@
 """How each memory step's global addresses move from block to block."""
 
+import math
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -33,7 +34,8 @@ class Slots:
     sectors: np.ndarray  # the launch's
     region: np.ndarray  # of its first access
     strides: np.ndarray  # bytes to the next block, along each axis
-    far_bytes: np.ndarray  # from a gather's first address to that of the block `FAR_BLOCKS` before
+    near_bytes: np.ndarray  # from a gather's addresses to the next block's
+    far_bytes: np.ndarray  # and to those of the block `FAR_BLOCKS` before
     spread_bytes: np.ndarray  # of its first address, over the sampled blocks
     steady: np.ndarray  # those strides hold across the grid
     has_gathers: bool
@@ -63,11 +65,15 @@ def _strides(sampler: Sampler, reference: Dim3, grid: Dim3) -> np.ndarray:
     return strides
 
 
-def _far_bytes(sampler: Sampler, reference: Dim3, grid: Dim3, blocks: int) -> np.ndarray:
-    place = int(np.ravel_multi_index(reference, grid, order="F"))
-    x, y, z = map(int, np.unravel_index(max(place - blocks, 0), grid, order="F"))
-    own, far = _first(sampler.run(reference)), _first(sampler.run((x, y, z)))
-    return abs(own - far) * (own >> REGION_BITS == far >> REGION_BITS)
+def _apart_bytes(sampler: Sampler, reference: Dim3, grid: Dim3, blocks: int) -> np.ndarray:
+    """Rows for each step's first and last address: how far they move in so many blocks."""
+    place = np.ravel_multi_index(reference, grid, order="F") + blocks
+    x, y, z = map(int, np.unravel_index(np.clip(place, 0, math.prod(grid) - 1), grid, order="F"))
+    own, other = (
+        np.array([_first(sample), _first(sample) + _reach(sample)])
+        for sample in (sampler.run(reference), sampler.run((x, y, z)))
+    )
+    return abs(own - other) * (own >> REGION_BITS == other >> REGION_BITS)
 
 
 def _scrambled(recorded: np.ndarray, count: int) -> np.ndarray:
@@ -118,7 +124,8 @@ def find_slots(
         sectors=sectors,
         region=anywhere >> REGION_BITS,
         strides=strides,
-        far_bytes=_far_bytes(sampler, reference, grid, FAR_BLOCKS * has_gathers),
+        near_bytes=_apart_bytes(sampler, reference, grid, int(has_gathers)).max(axis=0),
+        far_bytes=_apart_bytes(sampler, reference, grid, -FAR_BLOCKS * has_gathers)[0],
         spread_bytes=np.ptp(np.where(firsts > 0, firsts, anywhere), axis=0),
         steady=steady & (disagreement(strata, sampler.samples) < _UNEVEN),
         has_gathers=has_gathers,

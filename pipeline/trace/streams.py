@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from pipeline.ptx.layout import LINE_BYTES, SECTOR_BYTES
-from pipeline.trace.sharing import Private, Scattered, Sharing, fold, skew_of
+from pipeline.trace.sharing import Private, Scattered, Sharing, distinct, fold, skew_of
 from pipeline.trace.slots import FAR_BLOCKS, Addressing, Slots
 from pipeline.trace.touches import Touches
 from pipeline.workload import Dim3
@@ -92,7 +92,7 @@ def _short_runs(touches: Touches, rows: np.ndarray, strides: np.ndarray, grid: D
     A run is what the block asks for at about one time, carried on by the blocks beside it.
     """
     moments, bursts = touches.position[rows] // _MOMENT_ACCESSES, touches.sector[rows] // 2
-    keys = np.unique((moments << 52) + bursts)
+    keys = distinct((moments << 52) + bursts)
     lengths = np.diff(np.flatnonzero(np.diff(keys, prepend=-2, append=-2) != 1))
     runs = lengths * float(_PAIR_BYTES)
     for axis in np.argsort(abs(strides)):
@@ -112,22 +112,11 @@ def _reach_bytes(recording: Recording, group: list[int]) -> float:
     """How far apart a gather's addresses lie at one time: in a request, or in two blocks."""
     touches = recording.touches
     rows = np.flatnonzero(np.isin(touches.slot, group, kind="table"))
-    starts, sectors = (
-        np.flatnonzero(np.diff(touches.request[rows], prepend=-1)),
-        touches.sector[rows],
-    )
+    sectors = touches.sector[rows]
+    starts = np.flatnonzero(np.diff(touches.request[rows], prepend=-1))
     spreads = np.maximum.reduceat(sectors, starts) - np.minimum.reduceat(sectors, starts)
-    axis = int(np.argmax(np.array(recording.grid) > 1))
-    apart = abs(recording.slots.strides[group, axis]).max()
+    apart = recording.slots.near_bytes[group].max()  # a third of a window, if they are random
     return float(max((np.quantile(spreads, 0.9) + 1) * SECTOR_BYTES, 3 * apart))
-
-
-def _shifted(
-    units: np.ndarray, weights: np.ndarray, unit: int, group: list[int], recording: Recording
-) -> tuple[Sharing, float]:
-    x, y, z = recording.slots.strides[group[0]].tolist()
-    sharing = fold(units, weights, unit, (x, y, z), recording.grid)
-    return sharing, float(sharing.bytes_of(np.array([float(math.prod(recording.grid))]))[0])
 
 
 def _scattered(
@@ -161,21 +150,22 @@ def _extent(
 ) -> _Extent:
     """The launch does the work of `blocks` like the one that touched these `units`."""
     slots, block_bytes = recording.slots, float(weights.sum()) * unit
-    private, scale = block_bytes * blocks, blocks / math.prod(recording.grid)
+    private, launched = block_bytes * blocks, math.prod(recording.grid)
     if slots.addressing[group[0]] == Addressing.COMPUTED:
-        sharing, folded = _shifted(units, weights, unit, group, recording)
+        x, y, z = slots.strides[group[0]].tolist()
+        sharing = fold(units, weights, unit, (x, y, z), recording.grid)
+        folded = float(sharing.bytes_of(np.array([float(launched)]))[0])
         span_bytes = recording.span_bytes[slots.region[group[0]]]
         # A small excess over the buffer comes from ragged edges; a large one is distant reuse.
         scale = min(folded, private, span_bytes if folded < 1.5 * span_bytes else folded) / folded
-        return _Extent(
-            sharing, scale, min(folded, private) if slots.steady[group].all() else private
-        )
+        total = min(folded, private) if slots.steady[group].all() else private
+        return _Extent(sharing, scale, total)
     if slots.addressing[group[0]] == Addressing.GATHERED:
         gather = _scattered(units, weights, unit, group, recording)
         if block_bytes < 0.9 * gather.window_bytes:
             private = min(float(gather.bytes_of(np.array([blocks]))[0]), private)
-        return _Extent(gather, min(scale, 1), private)
-    return _Extent(Private(block_bytes), scale, private)
+        return _Extent(gather, min(blocks / launched, 1), private)
+    return _Extent(Private(block_bytes), blocks / launched, private)
 
 
 def _part(recording: Recording, rows: np.ndarray, group: list[int], blocks: float) -> _Part:

@@ -43,7 +43,7 @@ def find_touches(recorded: np.ndarray) -> Touches:
 
 
 def find_freshness(recorded: np.ndarray, touches: Touches, count: int) -> Freshness:
-    slots, weights = recorded["slot"], recorded["weight"]
+    slots, weights = recorded["slot"].copy(), recorded["weight"].copy()  # quicker when contiguous
 
     def share(chosen: np.ndarray, among: np.ndarray) -> np.ndarray:
         is_chosen = np.zeros(len(recorded))

@@ -17,7 +17,7 @@ from pipeline.trace.streams import Coverage, Stream
 # Caches are neither fully associative nor true LRU: hits fade between these shares of capacity.
 # Within a block they fade slowly, since warps that hit run ahead, and so shorten their distances.
 _L1_ALL_HIT, _L1_ALL_MISS = 0.83, 2.5
-_L2_ALL_HIT, _L2_ALL_MISS = 0.781, 1.34
+_L2_ALL_HIT, _L2_ALL_MISS = 0.78, 1.34
 _BLOCK_ALL_HIT, _BLOCK_ALL_MISS = 0.78, 2.2
 _PARTITIONED_SHARE = 0.73  # a partition also keeps a copy of what its SMs read from another
 _GATHERED_ROOM = 1.16  # and of more, where every SM reads all over a buffer

@@ -4,9 +4,12 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from pipeline.collect.generator import generate
 from pipeline.cuda import compile_kernel
+from pipeline.devices import load_device
 from pipeline.sass import NO_SCOREBOARD, PIPES, read_code
 from pipeline.sass.decode import decode
+from pipeline.trace import profile_case
 from pipeline.workload import Source
 
 ARCHS = ("sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120")
@@ -107,3 +110,12 @@ def test_spills_show_as_local_accesses():
     weights = straight_weights(kernel, code)
     stored = (weights * code.machine.width_bytes) @ code.machine.runs_on("local_store")
     assert stored == kernel.spill_store_bytes > 0
+
+
+def test_no_loop_loses_its_loads():
+    """Seeds whose loops are entered through blocks that hold the ends of expansions."""
+    for seed in (162, 784, 2139, 2176):
+        (profile,) = profile_case(generate(seed)[1], load_device("h100"))
+        table = profile.instructions
+        loads = table.requests[table.access == "global_load"].sum()
+        assert profile.mix["global_load"] >= 0.95 * loads

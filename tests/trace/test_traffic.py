@@ -93,6 +93,18 @@ def test_the_top_of_a_search_tree_stays_in_l2(profile):
     assert 3 < counts.dram_read_bytes / 64 / queries < 8
 
 
+def test_warps_that_each_follow_one_path_from_a_common_root_still_miss(profile):
+    text = """__global__ void k(const unsigned* next, unsigned* end, unsigned mask) {
+        unsigned at = 0;
+        #pragma unroll 1
+        for (int hop = 0; hop < 64; hop++) at = next[at] + blockIdx.x * 2654435761u & mask;
+        end[blockIdx.x] = at;
+    }"""
+    n, blocks = 2**28, 2**21
+    found = profile(text, grid=blocks, block=32, mask=n - 1, next=Fill(Pattern.UNIFORM, 0, n))
+    assert found.counts.dram_read_bytes == approx(63 * 64 * blocks, rel=0.1)
+
+
 def test_a_grid_stride_loop_sweeps_a_banded_gather_once(profile):
     text = """__global__ void k(const float* a, const int* at, float* b, int n) {
         for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)

@@ -16,7 +16,6 @@ GPU_RESOURCES = ("L2 bandwidth", "DRAM bandwidth", "global atomics", "block disp
 # L2's work, in sectors of the calibration's streaming reads.
 _READ_COST = 0.92  # a kernel's reads come a little cheaper
 _FILL_COST, _DRAIN_COST = 0.7, 0.29  # for each sector that comes from DRAM, or goes to it
-_HANDED_LINE_COST = 5.1
 _LOCAL_WRITE_COST = 1.35  # against a global one
 _SUBWORD_WRITE_COST = 1.3  # against a partial write of whole words
 _ATOMIC_SLICE_CYCLES = 1.5  # for each sector
@@ -27,7 +26,8 @@ _SHORT_RUN_COST = 0.48  # opening a page for 64 bytes
 _LONE_WRITE_COST = 0.85  # writing one sector of a pair
 _HALF_LINE_READ_COST, _HALF_LINE_WRITE_COST = 0.043, 0.22  # requests for half a line or less
 _LOOP_COST, _MIXED_LOOP_COST = 0.064, 0.076  # warps in a long loop drift apart, over many pages
-_HANDED_LINE_BYTES = 39.0
+
+_HANDED_LINE_COST, _HANDED_LINE_BYTES = 5.1, 39.0  # in L2 and in DRAM
 _LIVE_STACK_SHARE = 0.6  # of the resident stacks, what L2 must hold at one time
 
 
