@@ -108,9 +108,9 @@ def hot_atomics(profile: Profile, device: Device) -> Finding | None:
         hottest_atomic_requests=min(profile.hottest_atomic_requests, blocks),
         hottest_slice_turns=min(profile.hottest_slice_turns, blocks),
     )
-    reason = f"{hottest:,.0f} atomics on one address"
+    reason = f"atomics on one address take {hottest:,.0f} turns"
     return Finding(
-        f"{reason} take turns",
+        reason,
         "combine them within the block first, and make one atomic a block",
         mended,
         dict.fromkeys(by_line(profile, rows, profile.instructions.requests), reason),

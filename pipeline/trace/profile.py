@@ -103,6 +103,7 @@ class Profile:
     occupancy: Occupancy
     counts: Counts
     instructions: Instructions
+    machine_runs: np.ndarray  # of each machine instruction, by warps
     mix: Mapping[str, float]  # machine instructions by pipe, as `pipeline.sass` names them
     footprints: Mapping[str, Footprint]  # by buffer name
     block_work: np.ndarray  # each sampled block's instructions over the mean, in launch order

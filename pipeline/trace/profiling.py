@@ -95,7 +95,8 @@ def _profile(
     columns = instruction_columns(
         kernel, trace, traffic, code.shared_accesses, launch.blocks, local_misses
     )
-    mix = code.mix(code.weigh(columns.ptx_line, columns.executed))
+    machine_runs = code.weigh(columns.ptx_line, columns.executed)
+    mix = code.mix(machine_runs)
     assumptions = list(trace.assumptions)
     if kernel.shared_bytes + launch.shared_bytes > _DEFAULT_SHARED_BYTES:
         assumptions.append("the host opts in to more than 48 KiB of shared memory a block")
@@ -107,6 +108,7 @@ def _profile(
         occupancy=item.occupancy,
         counts=totals(columns, trace, traffic, sum(mix.values())),
         instructions=columns,
+        machine_runs=machine_runs,
         mix=mix,
         footprints=trace.footprints,
         block_work=trace.block_work,

@@ -9,6 +9,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice, pairwise, product
 
 import numpy as np
@@ -49,7 +50,7 @@ class Sample:
     busiest_warp: float  # instructions
     steps: int  # what it cost to run
 
-    @property
+    @cached_property
     def is_idle(self) -> bool:
         return _is_idle(self.tallies)
 
@@ -57,7 +58,7 @@ class Sample:
     def sectors(self) -> float:
         return float(self.tallies["sectors"][:, Space.GLOBAL].sum())
 
-    @property
+    @cached_property
     def signature(self) -> tuple[float, float]:
         return self.instructions, self.sectors + self.tallies["wavefronts"].sum()
 
@@ -152,12 +153,11 @@ def _plan(strata: list[Stratum], count: float) -> dict[Dim3, float]:
 def in_bulk(strata: list[Stratum], samples: Mapping[Dim3, Sample]) -> np.ndarray:
     """Which samples are in the largest stratum that does any work."""
     blocks = np.array(list(samples))
-    members = [
-        ((blocks >= [a.start for a in s]) & (blocks < [a.stop for a in s])).all(axis=1)
-        for s in sorted(strata, key=_size, reverse=True)
-    ]
+    ranked = sorted(strata, key=_size, reverse=True)
+    ends = np.array([[(axis.start, axis.stop) for axis in stratum] for stratum in ranked])[:, None]
+    members = np.all((blocks >= ends[..., 0]) & (blocks < ends[..., 1]), axis=2)
     is_busy = np.array([not sample.is_idle for sample in samples.values()])
-    return np.array(max(members, key=lambda inside: bool((inside & is_busy).any())))
+    return members[(members & is_busy).any(axis=1).argmax()]
 
 
 def disagreement(strata: list[Stratum], samples: Mapping[Dim3, Sample]) -> float:

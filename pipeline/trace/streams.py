@@ -111,7 +111,7 @@ def _within(weights: np.ndarray, room: float) -> np.ndarray:
 def _reach_bytes(recording: Recording, group: list[int]) -> float:
     """How far apart a gather's addresses lie at one time: in a request, or in two blocks."""
     touches = recording.touches
-    rows = np.flatnonzero(np.isin(touches.slot, group, kind="table"))
+    rows = touches.of_steps(group)
     sectors = touches.sector[rows]
     starts = np.flatnonzero(np.diff(touches.request[rows], prepend=-1))
     spreads = np.maximum.reduceat(sectors, starts) - np.minimum.reduceat(sectors, starts)
@@ -135,7 +135,7 @@ def _scattered(
         moved_bytes = float(np.median(recording.slots.far_bytes[group])) - reach_bytes
         drift_bytes = max(drift_bytes, moved_bytes / FAR_BLOCKS)
         return Scattered(block_bytes, window_bytes, drift_bytes, span_bytes, sweeps, 0.0)
-    others = [t.sector[np.isin(t.slot, group)] * SECTOR_BYTES // unit for t in recording.others]
+    others = [t.sector[t.of_steps(group)] * SECTOR_BYTES // unit for t in recording.others]
     skew = 0.0 if sweeps else skew_of(others, window_bytes / unit)
     return Scattered(block_bytes, window_bytes, drift_bytes, span_bytes, sweeps, skew)
 
@@ -200,9 +200,9 @@ def _parts(recording: Recording, members: np.ndarray, writes: bool) -> Iterator[
     # What a block wrote first it needn't fetch, and what one part fetches another needn't.
     covered = touches.sector[(touches.distance < 0) & ~slots.reads[touches.slot] & (not writes)]
     for group in sorted(groups.values(), key=lambda group: -recorded[group].sum()):
-        rows = np.flatnonzero(np.isin(touches.slot, group, kind="table"))
+        rows = touches.of_steps(group)
         sectors, firsts = np.unique(touches.sector[rows], return_index=True)
-        if len(rows := rows[firsts[~np.isin(sectors, covered)]]):
+        if len(rows := rows[firsts[~np.isin(sectors, covered)] if len(covered) else firsts]):
             yield _part(recording, rows, group, slots.sectors[group].sum() / recorded[group].sum())
             covered = np.append(covered, sectors)
     unseen = (members & (recorded == 0)) * slots.sectors

@@ -23,6 +23,12 @@ class Touches:
     request: np.ndarray  # the position of its request's first access
     turns: np.ndarray  # 1, or an atomic's most lanes on one address
 
+    def of_steps(self, steps: list[int]) -> np.ndarray:
+        """The rows of those memory steps."""
+        chosen = np.zeros(max(self.slot.max(initial=0), *steps) + 1, bool)
+        chosen[steps] = True
+        return np.flatnonzero(chosen[self.slot])
+
 
 @dataclass(frozen=True)
 class Freshness:

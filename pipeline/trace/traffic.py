@@ -145,8 +145,11 @@ def _held_blocks(streams: tuple[Stream, ...], on: Residency, device: Device) -> 
 
 def _fetched_bytes(coverage: Coverage, in_step: bool, held: np.ndarray, on: Residency) -> float:
     """At the rate that blocks add to the footprint, once that fills L2."""
-    added = coverage.bytes_of(held) - coverage.bytes_of(held * 0.8)
-    total = np.where(held < on.blocks * 0.999, added / (held * 0.2) * on.blocks, 0)
+    overflows = held < on.blocks * 0.999
+    if not overflows.any():
+        return coverage.total_bytes
+    earlier, later = coverage.bytes_of(np.append(held * 0.8, held)).reshape(2, -1)
+    total = overflows * (later - earlier) / (held * 0.2) * on.blocks
     if in_step:
         total = np.where(held < on.wave * 0.999, coverage.at(on.wave) / on.wave * on.blocks, total)
     return float(np.maximum(total, coverage.total_bytes).mean())
@@ -154,6 +157,8 @@ def _fetched_bytes(coverage: Coverage, in_step: bool, held: np.ndarray, on: Resi
 
 def _evicted(locality: Locality, on: Residency, device: Device) -> np.ndarray:
     """The share of each step's sectors that L2 loses between two touches by one block."""
+    if not len(locality.reuse_slot):
+        return np.zeros(len(locality.first_touches))
     streams, wave, capacity_bytes = (
         locality.streams,
         np.array([on.wave]),
@@ -207,9 +212,9 @@ def find_traffic(
     past_l1 = np.minimum(sectors, l2_reads / np.maximum(1 - locality.first_touches, 1e-9))
     lone, short = np.zeros(2), 0.0  # in sectors; the lone among the reads, and among the writes
     for stream in streams:
-        moved, paired = (
-            _fetched_bytes(c, stream.in_step, held, on) for c in (stream.sectors, stream.pairs)
-        )
+        moved = paired = _fetched_bytes(stream.sectors, stream.in_step, held, on)
+        if stream.pairs is not stream.sectors:
+            paired = _fetched_bytes(stream.pairs, stream.in_step, held, on)
         # Other blocks keep a sector in L2 for its second touch as often as for its first.
         unshared = min(moved / (on.blocks * stream.sectors.at(1)), 1)
         asked = sectors if stream.writes else past_l1

@@ -12,6 +12,10 @@ _FLOAT_ATOMIC_COST = 2.4  # against an integer one, on one sector
 _FIRST_WAVE_TRIES = 1.3  # of a thread that looks before it swaps
 
 
+def _turns(counts: Work | Instructions) -> np.ndarray:
+    return counts.sectors + counts.collisions - counts.requests
+
+
 def atomic_cycles(work: Work, profile: Profile, device: Device) -> float:
     """Atomics on one address take turns, and so do those on the sectors of one L2 slice."""
     traced, atomics = profile.instructions, work.on("global_atomic")
@@ -20,8 +24,7 @@ def atomic_cycles(work: Work, profile: Profile, device: Device) -> float:
         return 0.0
     is_float = np.array([".f" in traced.opcode[row] for row in rows])
     floats = np.average(is_float, weights=traced.requests[rows])
-    operations = (work.sectors + work.collisions - work.requests) @ atomics
-    uncombined = operations / (traced.sectors + traced.collisions - traced.requests)[rows].sum()
+    uncombined = _turns(work) @ atomics / _turns(traced)[rows].sum()
     on_sector = max(profile.hottest_atomics * uncombined, profile.hottest_atomic_requests)
     on_sector *= 1 + (_FLOAT_ATOMIC_COST - 1) * floats
     turns = max(on_sector, profile.hottest_slice_turns * uncombined)
@@ -49,12 +52,11 @@ def _sum_cycles(
     A round is a trip to L2, or a turn for each thread that is trying, if that takes longer.
     """
     rows, entries = [swap.row for swap in sums], list({swap.entry for swap in sums})
-    lanes, requests = traced.lanes[rows].sum(), traced.requests[rows].sum()
+    lanes = traced.lanes[rows].sum()
     if traced.gathered_lines[rows].any():
         sector_words = SECTOR_BYTES * lanes / traced.useful_bytes[rows].sum()
     else:
-        addresses = lanes / traced.collisions[rows].sum()
-        sector_words = max(addresses * requests / traced.sectors[rows].sum(), 1)
+        sector_words = max(lanes / _turns(traced)[rows].sum(), 1)
     updates = traced.lanes[entries].sum() * on_hottest / sector_words
     at_once = resident / max(traced.critical[entries].sum(), 1)
     rivals = updates * at_once * (1 - at_once / 2)  # the last of them thin out

@@ -37,7 +37,7 @@ def estimate(profile: Profile, device: Device) -> Estimate:
     # A warp that ends early makes room for those of the next block, unless a barrier holds it.
     is_free = not profile.counts.barriers and profile.occupancy.limiter in ("warps", "registers")
     held = profile.warp_balance ** (_EARLY_RELEASE * is_free * (1 - 1 / waves))
-    steady = replace(block, cycles=block.cycles * held)
+    steady = replace(block, cycles=block.cycles * max(held, slots / device.max_blocks_per_sm))
 
     def wave(size: int, cost: BlockCost) -> float:
         spread = math.ceil(size / profile.sms)

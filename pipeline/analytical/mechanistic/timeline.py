@@ -123,9 +123,8 @@ def _misses(work: Work) -> np.ndarray:
     # DRAM sends sectors in pairs, so a warp that walks through them one by one waits for half.
     paired = np.where(l2 > 2 * fresh, 1, ratio(work.far_requests, work.fresh_requests))
     farther = paired * _any_of(work.dram_share, l2 * is_gather)
-    on_gpu = np.minimum(1 / np.maximum(work.dram_share, 1e-9), work.sms) ** (
-        _GPU_CONVOY * ~is_gather
-    )
+    readers = np.minimum(1 / np.maximum(work.dram_share, 1e-9), work.sms)
+    on_gpu = np.where(is_gather, 1, readers**_GPU_CONVOY)
     return np.array([own, own * farther, l2 * work.dram_share, shared, shared * farther * on_gpu])
 
 

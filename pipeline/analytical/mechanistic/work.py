@@ -86,7 +86,7 @@ def ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
 def machine_work(profile: Profile) -> Work:
     code, traced = read_code(profile.kernel), profile.instructions
     machine = code.machine
-    executed = code.weigh(traced.ptx_line, traced.executed)
+    executed = profile.machine_runs
     critical = code.weigh(traced.ptx_line, traced.critical)
     # The profile's mix has the last word, so that a caller can ask "what if" by changing it.
     wanted = np.array([profile.mix.get(pipe, 0.0) for pipe in PIPES])
