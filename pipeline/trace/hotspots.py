@@ -64,6 +64,11 @@ def find_hotspots(recording: Recording) -> tuple[Hotspot, ...]:
     return tuple(_hotspot(recording, stream) for stream in atomics)
 
 
+def atomic_turns(requests: np.ndarray, sectors: np.ndarray, collisions: np.ndarray) -> np.ndarray:
+    """One for each sector of a request, and one for each further lane on its busiest address."""
+    return sectors + collisions - requests
+
+
 def busiest(
     hotspots: Iterable[Hotspot], sectors: np.ndarray, turns: np.ndarray, wave: float
 ) -> tuple[float, float, float]:

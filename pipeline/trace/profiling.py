@@ -13,7 +13,7 @@ from pipeline.ptx import Sliced, sliced_program
 from pipeline.ptx.isa import Flag, Space
 from pipeline.sass import read_code
 from pipeline.trace.columns import instruction_columns, totals
-from pipeline.trace.hotspots import busiest
+from pipeline.trace.hotspots import atomic_turns, busiest
 from pipeline.trace.launch_trace import LaunchTrace, trace_launch
 from pipeline.trace.profile import Cache, Profile
 from pipeline.trace.series import check_memory, histories, representatives, working_set_bytes
@@ -90,7 +90,7 @@ def _profile(
     traffic = find_traffic(trace.locality, sectors, lines, on, device, cold_share)
     threads, stack = launch.threads_per_block * on.resident, trace.stack
     local_misses = float(l1_misses(stack.distances_bytes * threads, l1_bytes).mean())
-    turns = sectors + collisions - requests
+    turns = atomic_turns(requests, sectors, collisions)
     hot_requests, on_sector, on_slice = busiest(trace.locality.hotspots, sectors, turns, on.wave)
     columns = instruction_columns(
         kernel, trace, traffic, code.shared_accesses, launch.blocks, local_misses

@@ -159,11 +159,8 @@ def _evicted(locality: Locality, on: Residency, device: Device) -> np.ndarray:
     """The share of each step's sectors that L2 loses between two touches by one block."""
     if not len(locality.reuse_slot):
         return np.zeros(len(locality.first_touches))
-    streams, wave, capacity_bytes = (
-        locality.streams,
-        np.array([on.wave]),
-        _l2_capacity_bytes(device),
-    )
+    streams, wave = locality.streams, np.array([on.wave])
+    capacity_bytes = _l2_capacity_bytes(device)
     between = [
         _l2_room(stream, wave, device) * _progress(locality, stream)
         if stream.in_step

@@ -6,6 +6,7 @@ from pipeline.analytical.mechanistic.work import Work
 from pipeline.devices import Device
 from pipeline.ptx.layout import SECTOR_BYTES
 from pipeline.trace import Profile
+from pipeline.trace.hotspots import atomic_turns
 from pipeline.trace.profile import Instructions, Swap
 
 _FLOAT_ATOMIC_COST = 2.4  # against an integer one, on one sector
@@ -13,7 +14,7 @@ _FIRST_WAVE_TRIES = 1.3  # of a thread that looks before it swaps
 
 
 def _turns(counts: Work | Instructions) -> np.ndarray:
-    return counts.sectors + counts.collisions - counts.requests
+    return atomic_turns(counts.requests, counts.sectors, counts.collisions)
 
 
 def atomic_cycles(work: Work, profile: Profile, device: Device) -> float:
